@@ -1,0 +1,44 @@
+# Every target sets up its own environment in .venv; only Python 3.11+ is needed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+METADATA := settings.ini setup.py pyproject.toml
+# The checks run side by side, one per core, so each gets one BLAS thread.
+SERIAL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+.PHONY: demo test lint lab export notebooks
+
+demo: $(VENV)/.run
+	$(BIN)/gsnb evaluate --dataset wheat599
+
+test: lint
+	$(SERIAL) $(BIN)/nbdev-test
+	$(SERIAL) $(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lab: $(VENV)/.dev
+	$(BIN)/jupyter lab nbs
+
+export: $(VENV)/.dev
+	$(BIN)/ruff format nbs
+	$(BIN)/nbdev-export
+
+notebooks: export
+	$(SERIAL) $(BIN)/nbdev-test --save
+	$(BIN)/nbdev-clean
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: $(METADATA) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(METADATA) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ $(VENV)/.run
