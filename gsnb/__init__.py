@@ -9,9 +9,11 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #88308426
+# %% ../nbs/0_basics/05_public_names.ipynb #c677a8c5
 _MODULES = {
     "InputError": "basics.messages",
+    "Quality": "inputs.quality",
+    "read_kinship": "inputs.kinship",
 }
 
 # %% ../nbs/0_basics/05_public_names.ipynb #a20ec1e9
