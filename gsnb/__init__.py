@@ -9,9 +9,12 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #c677a8c5
+# %% ../nbs/0_basics/05_public_names.ipynb #6805a843
 _MODULES = {
     "InputError": "basics.messages",
+    "grm": "models.grm",
+    "GBLUP": "models.estimators",
+    "TGBLUP": "models.estimators",
     "Quality": "inputs.quality",
     "read_kinship": "inputs.kinship",
 }
