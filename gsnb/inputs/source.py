@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['spans', 'as_slice', 'submatrix', 'MarkerSource', 'CentredMarkers']
 
-# %% ../../nbs/1_inputs/01_source.ipynb #1df4d238
+# %% ../../nbs/1_inputs/01_source.ipynb #f53b2b9c
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -54,7 +54,8 @@ class MarkerSource:
     """Dosages of lines × markers, read block by block.
 
     `read(rows, columns)` takes two arrays of positions and gives floats, not to be written to. `alleles`
-    has a row for each marker: the allele that is counted, then the other.
+    has a row for each marker: the allele that is counted, then the other; an empty one is unknown. `coding`
+    is plain data on how a table was written, by which a later table is read in the same way.
     """
 
     lines: pd.Index
@@ -62,6 +63,7 @@ class MarkerSource:
     read: Callable[[Array, Array], Array]
     ploidy: int = 2
     alleles: Array | None = None
+    coding: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dosages: Array, lines: Any = None, markers: Any = None, **details: Any) -> "MarkerSource":
