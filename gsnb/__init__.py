@@ -9,9 +9,10 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #7a76486e
+# %% ../nbs/0_basics/05_public_names.ipynb #16d50186
 _MODULES = {
     "InputError": "basics.messages",
+    "read_genotypes": "inputs.genotypes",
     "read_phenotypes": "inputs.phenotypes",
     "grm": "models.grm",
     "GBLUP": "models.estimators",

@@ -121,7 +121,7 @@ def _recoded(matrix: Array, low: int, high: int, missing: list[int], ploidy: int
         dosages = (block - low) * (ploidy / (high - low))
         for code in missing:
             dosages[block == code] = np.nan
-        clipped += np.count_nonzero(dosages < 0) + np.count_nonzero(dosages > ploidy)
+        clipped += int(np.count_nonzero((dosages < 0) | (dosages > ploidy)))
         blocks.add(compact(dosages.clip(0, ploidy)))
     if clipped:
         note(f"{name}: {plural(clipped, 'imputed value')} beyond {low} to {high} moved to the nearer end.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['table_source', 'texts', 'grid_source', 'frame_source']
 
-# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #f988604d
+# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #206fb817
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -30,7 +30,7 @@ from gsnb.inputs.layout import (
     lines_are_rows,
 )
 from .source import MarkerSource, spans
-from .tables import as_text, unguarded
+from .tables import as_text, names_lines, unguarded
 
 # %% ../../nbs/1_inputs/12b_marker_tables.ipynb #356cdb97
 def _by_alleles(matrix: Array, genotypes: list[tuple[str, ...]]) -> int:
@@ -150,6 +150,8 @@ def frame_source(frame: pd.DataFrame, hints: Hints, name: str, in_memory: bool =
     """The source for a DataFrame in any coding and either orientation."""
     if frame.empty:
         raise InputError(f"There are no genotypes in {name}: the table is empty.")
+    if not hints.lines_in and names_lines(as_text(frame.columns.name)):
+        hints = replace(hints, lines_in="columns")
     levels = frame.index.to_frame(index=False).to_numpy(object)
     header = list(texts([*frame.index.names, *frame.columns.to_flat_index().tolist()]))
     header = [
@@ -162,9 +164,10 @@ def frame_source(frame: pd.DataFrame, hints: Hints, name: str, in_memory: bool =
     leading = texts(np.hstack([levels, frame.iloc[:, :count].to_numpy(object)]))
     body = frame.iloc[:, count:]
     kinds = set(body.dtypes)
+    genotypes: list[tuple[str, ...]] = []
     if all(kind.kind in "iufb" for kind in kinds):
         plain = all(isinstance(kind, np.dtype) and kind.kind != "b" for kind in kinds)
-        matrix, genotypes = body.to_numpy() if plain else body.to_numpy(float, na_value=np.nan), []
+        matrix = body.to_numpy() if plain else body.to_numpy(float, na_value=np.nan)
     else:
 
         def where(start: int, row: int, column: int) -> str:
