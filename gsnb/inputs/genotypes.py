@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_genotypes', 'read_genotypes', 'as_source']
 
-# %% ../../nbs/1_inputs/14_genotypes.ipynb #e7be0841
+# %% ../../nbs/1_inputs/14_genotypes.ipynb #45b2bb78
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,8 +22,11 @@ from .calls import precision
 from .files import FilePath, is_r_file, read_r_objects
 from .layout import Hints, is_call
 from .marker_tables import frame_source, grid_source, texts
+from .plink import open_plink, plink_files
 from .source import MarkerSource, spans
-from .tables import choose_part, read_cells
+from .tables import choose_part, is_workbook, read_cells
+from .text_tables import open_text_table
+from .vcf import is_vcf, open_vcf
 
 # %% ../../nbs/1_inputs/14_genotypes.ipynb #8bf5b9f3
 def _open_r(path: FilePath, wanted: str | None, hints: Hints) -> MarkerSource:
@@ -70,8 +73,15 @@ def open_genotypes(
         Hints(ploidy, lines_in, None if known_lines is None else list(known_lines), like),
         Path(path).name,
     )
+    if files := plink_files(path):
+        return open_plink(files[0], files[1], files[2], hints)
     if is_r_file(path):
         return _open_r(path, sheet, hints)
+    if not is_workbook(path):
+        if is_vcf(path):
+            return open_vcf(path, hints)
+        if source := open_text_table(path, hints):
+            return source
     cells = read_cells(path, sheet)
     return grid_source(cells.grid, cells.rows, hints, name)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['table_source', 'texts', 'grid_source', 'frame_source']
 
-# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #206fb817
+# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #9e4ace68
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ import pandas as pd
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note
 from .alleles import from_letters, marker_names
-from .calls import Calls, as_floats
+from .calls import Calls, as_floats, compact
 from .dosages import from_numbers
 from gsnb.inputs.layout import (
     CHROMOSOME,
@@ -99,6 +99,8 @@ def table_source(
         matrix, leading = matrix[down].compress(across, axis=1), leading[down]
     if not matrix.size:
         raise InputError(f"{name} holds no genotypes.")
+    if len(rows) == len(columns) > 2 and set(rows) == set(columns) and rows[0] not in ("0", "1"):
+        raise InputError(f"{name} has the same names on its rows and columns. Give it as a kinship.")
     others = [heading for place, heading in enumerate(headings) if place != at and heading]
     by_row = lines_are_rows(
         rows, columns, [headings[at], *others], _by_alleles(matrix, genotypes), hints, name, in_memory
@@ -122,7 +124,8 @@ def table_source(
 # %% ../../nbs/1_inputs/12b_marker_tables.ipynb #81b128ae
 def texts(cells: Any) -> Array:
     """An array of cells as text."""
-    return np.asarray(np.frompyfunc(as_text, 1, 1)(np.asarray(cells, dtype=object)))
+    cells = np.asarray(cells, dtype=object)
+    return np.array([as_text(cell) for cell in cells.ravel()], dtype=object).reshape(cells.shape)
 
 
 def _gather(cells: Array, where: Any, name: str) -> tuple[Array, list[tuple[str, ...]]]:
@@ -168,6 +171,8 @@ def frame_source(frame: pd.DataFrame, hints: Hints, name: str, in_memory: bool =
     if all(kind.kind in "iufb" for kind in kinds):
         plain = all(isinstance(kind, np.dtype) and kind.kind != "b" for kind in kinds)
         matrix = body.to_numpy() if plain else body.to_numpy(float, na_value=np.nan)
+        if not in_memory:  # nobody else holds these floats, and R's NA is a NaN that makes NumPy warn
+            matrix = compact(np.where(np.isnan(matrix), np.nan, matrix))
     else:
 
         def where(start: int, row: int, column: int) -> str:
