@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MISSING', 'readings', 'decimal_marks', 'to_numbers']
 
-# %% ../../nbs/1_inputs/04_numbers.ipynb #bc20371a
+# %% ../../nbs/1_inputs/04_numbers.ipynb #16f339a7
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..basics.arrays import Array
-from ..basics.messages import InputError
+from ..basics.messages import InputError, note
 
 MISSING = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "*", "na", "n/a", "n.a.", "<na>", "nan", "nd", "n.d.", "null", "none"}
@@ -53,9 +53,8 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
     return {mark for text in texts if len(found := readings(text)) == 1 for mark in found}
 
 # %% ../../nbs/1_inputs/04_numbers.ipynb #394ca052
-def _settle(text: str, column: list[str], shown: set[str], usual: str) -> str | None:
-    """The decimal mark for a number such as 1,234, given those that its column and its file show."""
-    own = "," if "," in text else "."
+def _settle(own: str, column: list[str], shown: set[str], usual: str) -> str | None:
+    """The decimal mark for a number such as 1,234, given its own mark and those of its column and file."""
     if own in shown:
         return own
     if shown:  # among 5.1 and 4.8 it may be a slip; beside 2,345.6 it is not
@@ -67,20 +66,25 @@ def _read_column(texts: list[str], usual: str, where: Callable[[str], str]) -> l
     """The values of the distinct texts of a column."""
     found = [{".": np.nan} if text.casefold() in MISSING else readings(text) for text in texts]
     shown = decimal_marks(texts)
-    settled: dict[bool, str | None] = {}
+    settled: dict[str, str] = {}
     values = []
     for text, worth in zip(texts, found, strict=True):
         mark = next(iter(worth), None)
         if mark is None or np.isinf(worth[mark]):
             raise InputError(f"{where(text)}: {text!r} is not a number. Correct it, or leave the cell empty.")
         if len(set(worth.values())) > 1:
-            if (comma := "," in text) not in settled:
-                settled[comma] = _settle(text, texts, shown, usual)
-            if (mark := settled[comma]) is None:
-                raise InputError(
-                    f"{where(text)}: {text!r} could be {min(worth.values()):g} or {max(worth.values()):g}. "
-                    "Write the column with a decimal point and no mark for thousands."
-                )
+            if (own := "," if "," in text else ".") not in settled:
+                if (mark := _settle(own, texts, shown, usual)) is None:
+                    raise InputError(
+                        f"{where(text)}: {text!r} could be {min(worth.values()):g} or {max(worth.values()):g}. "
+                        "Write the column with a decimal point and no mark for thousands."
+                    )
+                if mark != own:
+                    note(
+                        f"{where(text)}: read {text!r} as {worth[mark]:g}, and others like it in the same way."
+                    )
+                settled[own] = mark
+            mark = settled[own]
         values.append(worth[mark])
     return values
 

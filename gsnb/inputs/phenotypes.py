@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['outliers', 'as_phenotypes', 'read_phenotypes']
 
-# %% ../../nbs/1_inputs/19_phenotypes.ipynb #9feee4ae
+# %% ../../nbs/1_inputs/19_phenotypes.ipynb #0790a24b
 import os
 import re
 from collections.abc import Sequence
@@ -20,10 +20,11 @@ from .agreement import environment_agreement
 from .attached import attach, attached
 from .blues import blues
 from .files import FilePath
+from .ids import alias_targets, as_ids, id_key, rename
 from .numbers import MISSING
 from .records import file_sheet, frame_sheet, text_column, tidy_records
 from .roles import find_column, trait_of_error
-from .tables import as_text, read_mapping, squeezed
+from .tables import read_mapping, squeezed
 
 _Roles = dict[str, str]
 
@@ -32,17 +33,11 @@ def _having(role: str, records: pd.DataFrame, roles: _Roles) -> list[str]:
     return [column for column in records if roles[column] == role]
 
 
-def _names(given: Any) -> list[str]:
-    """One name, several or none, as a list."""
-    several = hasattr(given, "__iter__") and not isinstance(given, str)
-    return [] if given is None else [as_text(name) for name in (given if several else [given])]
-
-
 def _one_spelling(texts: pd.Series) -> pd.Series:
     """Texts that differ only in case, all in the commonest spelling."""
     counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     usual: dict[str, str] = {}
-    return texts.map({text: usual.setdefault(text.casefold(), text) for text in counts.index})
+    return texts.map({text: usual.setdefault(id_key(text), text) for text in counts.index})
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #fc3095dd
 def _environments(records: pd.DataFrame, roles: _Roles) -> pd.Series:
@@ -79,7 +74,7 @@ def _keep_environments(records: pd.DataFrame, roles: _Roles, wanted: list[str]) 
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #e624935e
 def _merge_cases(ids: pd.Series, environments: pd.Series) -> pd.Series:
-    if len({text.casefold() for text in ids.unique()}) == ids.nunique():
+    if len(set(map(id_key, ids.unique()))) == ids.nunique():
         return ids
     usual, counts = _one_spelling(ids), ids.value_counts()
     full = ids.map(counts) > counts.median() / 2
@@ -95,9 +90,7 @@ def _merge_cases(ids: pd.Series, environments: pd.Series) -> pd.Series:
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #140c1c32
 def _renamed(ids: pd.Series, aliases: dict[str, str]) -> pd.Series:
-    present = set(ids)
-    loose = {old.casefold(): new for old, new in aliases.items() if old not in present}
-    return ids.map({text: aliases.get(text) or loose.get(text.casefold(), text) for text in present})
+    return pd.Series(rename(ids.tolist(), aliases), ids.index)
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #f7bab52d
 def _natural(text: str) -> list[Any]:
@@ -124,7 +117,7 @@ def outliers(values: Array, limit: float = 5.0) -> Array:
     >>> outliers(np.array([5.1, 4.8, 5.3, 52.0, 4.9, 5.0, 5.4, 4.6]))
     array([3])
     """
-    if len(values) < 8:
+    if len(values) < 8 or len(np.unique(values)) <= 2:
         return np.array([], dtype=int)
     distance = np.abs(values - np.median(values))
     spread = 1.4826 * np.median(distance)
@@ -137,7 +130,9 @@ def outliers(values: Array, limit: float = 5.0) -> Array:
 def _flag(trait: str, what: str, far: Array, values: Array, *names: Array) -> None:
     if len(far):
         shown = (f"{' in '.join(filter(None, (n[at] for n in names)))} ({values[at]:.6g})" for at in far[:3])
-        note(f"{trait}: {plural(len(far), f'outlying {what}')}, kept; the furthest: {', '.join(shown)}.")
+        count = plural(len(far), f"outlying {what}")
+        cause = " So many suggest a skewed trait, or mixed units." if len(far) > 5 + len(values) / 20 else ""
+        note(f"{trait}: {count}, kept; the furthest: {', '.join(shown)}.{cause}")
 
 
 def _compare_environments(trait: str, values: Array, lines: Array, environments: Array) -> pd.DataFrame:
@@ -145,7 +140,7 @@ def _compare_environments(trait: str, values: Array, lines: Array, environments:
     with_others = agreement.mask(np.eye(len(agreement), dtype=bool)).mean()
     if len(opposed := with_others.index[with_others < 0]):
         note(
-            f"{trait}: {listing(opposed)} rank the lines against the other environments; --environment chooses."
+            f"{trait}: {listing(opposed)} correlated negatively with the other environments; see --environment."
         )
     sites = (
         pd.Series(values).groupby(environments).agg(["std", "size"]).query("size >= 10 and std > 0")["std"]
@@ -176,10 +171,10 @@ def _adjust(trait: str, values: Array, lines: Array, levels: list[Array], ids: A
     if fit.groups.max():
         sizes = np.bincount(fit.groups)
         stranded = sizes[fit.groups] < min(3, max(sizes.max(), 2))
-        if stranded.mean() > 0.5:
+        if stranded.mean() > 0.5 or (len(sizes) > 4 and np.median(sizes[fit.groups]) < 8):
             raise InputError(
-                f"{trait}: most environments hold one or two lines that grew nowhere else, so lines cannot be "
-                "compared. Name another --environment-column, or give none."
+                f"{trait}: most environments hold a few lines that grew nowhere else, so the lines cannot be "
+                "compared. If the values need no adjusting, give --environment-column none."
             )
         group_of_plot = fit.groups[np.searchsorted(present, lines)]
         apart = sites[np.unique(levels[0][group_of_plot != sizes.argmax()])]
@@ -202,7 +197,7 @@ def _plain_means(records: pd.DataFrame, roles: _Roles, ids: pd.Series, trait: st
             if (records[column] < 0).any():
                 raise InputError(f"{column} is negative for {listing(ids[records[column] < 0])}.")
             variances = (records[column].where(records[trait].notna()) ** 2).groupby(ids)
-            errors = np.sqrt(variances.mean() / records[trait].groupby(ids).count())
+            errors = np.sqrt(variances.mean() / records[trait].groupby(ids).count()).replace(0.0, np.nan)
             return pd.DataFrame({"mean": records[trait].groupby(ids).mean(), "error": errors})
     return None
 
@@ -269,11 +264,27 @@ def _summarise(
     line = _having("line", records, roles)[0]
     if environments:
         records = _keep_environments(records, roles, environments)
-    ids = _renamed(records[line], aliases) if aliases else records[line]
-    if changed := sorted(set(records[line][ids != records[line]])):
-        note(f"Renamed {plural(len(changed), 'phenotyped line')} by the aliases: {listing(changed)}.")
-    records = records.assign(**{line: _merge_cases(ids, _environments(records, roles))})
+    sites = _environments(records, roles)
+    ids = typed = _merge_cases(records[line], sites)
+    if aliases:
+        ids = _renamed(typed, aliases)
+        if changed := sorted(set(typed[ids != typed])):
+            note(f"Renamed {plural(len(changed), 'phenotyped line')} by the aliases: {listing(changed)}.")
+            ids = _merge_cases(ids, sites)
+    records = records.assign(**{line: ids})
     return _line_means(records, roles, [find_column(name, records) for name in labels])
+
+# %% ../../nbs/1_inputs/19_phenotypes.ipynb #a9d8e7ff
+def _as_labels(records: pd.DataFrame, roles: _Roles, labels: list[str]) -> _Roles:
+    asked = [
+        column for column in _having("environment", records, roles) if id_key(column) in map(id_key, labels)
+    ]
+    if not asked or not records[_having("line", records, roles)[0]].is_unique:
+        return roles
+    note(
+        f"With one row per line, {listing(asked)} was taken as a label, and the values are not adjusted for it."
+    )
+    return roles | dict.fromkeys(asked, "label")
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #8b496c18
 def _carry_over(result: pd.DataFrame, earlier: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
@@ -317,13 +328,15 @@ def _read_again(
     table = _carry_over(
         table, earlier, [name for name in labels if name.casefold() not in map(str.casefold, own)]
     )
-    if not (environments or aliases):
-        return table
+    records, roles = attached(table, "records"), attached(table, "roles")
+    wanted = _as_labels(records, roles, labels) if attached(earlier, "guessed") else roles
+    if not (environments or aliases or wanted != roles):
+        return attach(table, guessed=attached(earlier, "guessed"))
 
     def follow(details: pd.DataFrame) -> pd.DataFrame:
         return details.groupby(_renamed(details.index.to_series(), aliases), sort=False).first()
 
-    result = _summarise(attached(table, "records"), attached(table, "roles"), [], environments, aliases)
+    result = _summarise(records, wanted, [], environments, aliases)
     # Lines and values that were taken out of the table stay out.
     result = result[result.index.isin(follow(table).index)]
     result = result.where(follow(table).reindex_like(result).notna())
@@ -354,8 +367,10 @@ def as_phenotypes(
         if aliases is None
         else aliases
     )
-    aliases = {as_text(old): as_text(new) for old, new in pairs.items()}
-    traits, labels, environments = _names(traits), _names(labels), _names(environments)
+    aliases = alias_targets(pairs)
+    traits, labels, environments = (
+        [] if names is None else as_ids(names) for names in (traits, labels, environments)
+    )
     columns = {
         "line_column": line_column,
         "environment_column": environment_column,
@@ -368,11 +383,10 @@ def as_phenotypes(
         else:
             source = file_sheet(data, sheet) if isinstance(data, str | os.PathLike) else frame_sheet(data)
             records, roles = tidy_records(source, traits, labels, **columns)
-            if environment_column is None and records[_having("line", records, roles)[0]].is_unique:
-                # In a table of line means, a year or trial that is asked for as a label only describes the line.
-                asked = [find_column(name, records) for name in labels]
-                roles |= {column: "label" for column in asked if roles[column] == "environment"}
-            result = _summarise(records, roles, labels, environments, aliases)
+            roles = _as_labels(records, roles, labels) if environment_column is None else roles
+            result = attach(
+                _summarise(records, roles, labels, environments, aliases), guessed=not environment_column
+            )
     return attach(result, notes=list(dict.fromkeys([*attached(data, "notes", []), *notes])))
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #87a6438d

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sheet', 'text_column', 'frame_sheet', 'file_sheet', 'tidy_records']
 
-# %% ../../nbs/1_inputs/16_records.ipynb #4c96ef0f
+# %% ../../nbs/1_inputs/16_records.ipynb #3dd2b4da
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +18,9 @@ import pandas as pd
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note, plural
 from .files import FilePath, is_r_file, read_r_objects
-from .numbers import readings, to_numbers
+from .numbers import MISSING, readings, to_numbers
 from .roles import assign_roles, find_column, holds_numbers, role_by_name, trait_of_error
-from .tables import as_text, choose_part, read_cells, squeezed, unguarded
+from .tables import as_text, choose_part, names_lines, read_cells, squeezed, unguarded
 
 # %% ../../nbs/1_inputs/16_records.ipynb #d9b3d72e
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,11 @@ def text_column(values: Any) -> Array:
     return np.asarray(np.array([*map(as_text, distinct), ""], dtype=object)[codes])
 
 
-def _named_once(name: str, headers: list[str]) -> list[str]:
+def _checked_headers(name: str, headers: list[str]) -> list[str]:
+    if len(headers) > 5000:
+        raise InputError(
+            f"{name}: {len(headers):,} columns are more than the 5,000 allowed. Are these markers?"
+        )
     if twice := sorted({header for header in headers if header and headers.count(header) > 1}):
         raise InputError(f"{name} has more than one column named {listing(twice)}. Give each its own name.")
     return headers
@@ -58,7 +62,7 @@ def frame_sheet(frame: pd.DataFrame | pd.Series, name: str = "The phenotypes") -
         ids = frame.index.get_level_values(level)
         if as_text(title) not in headers:
             columns[as_text(title)] = text_column(ids)
-    for at, header in enumerate(_named_once(name, headers)):
+    for at, header in enumerate(_checked_headers(name, headers)):
         column = frame.iloc[:, at]
         columns[header] = column.array if holds_numbers(column) else text_column(column)
     return Sheet(name, pd.DataFrame(columns, index=pd.RangeIndex(1, len(frame) + 1)))
@@ -83,10 +87,16 @@ def _file_sheet(path: FilePath, sheet: str | None) -> Sheet:
     types = [text.casefold() for text in grid[0]]
     typed = len(grid) > 2 and "taxa" in types and set(types) <= {"taxa", "data", "factor", "covariate"}
     typed = typed and not any(map(readings, grid[1]))
-    grid, rows = grid[typed:], rows[typed:]
+    # A first row of words may only group the columns that a later row names.
+    naming = (row for row, text in enumerate(grid[:5]) if any(map(names_lines, text)) and row >= typed)
+    words = (
+        row for row in naming if not row or not any(readings(t) or t.casefold() in MISSING for t in grid[row])
+    )
+    start = next(words, int(typed))
+    grid, rows = grid[start:], rows[start:]
     if any(text.casefold().startswith("<header") for text in grid[:4, 0]):
         raise InputError(f"{name} gives environments in a <Header> row. Give them as a column instead.")
-    headers = _named_once(name, [unguarded(" ".join(text.split())) for text in grid[0]])
+    headers = _checked_headers(name, [unguarded(" ".join(text.split())) for text in grid[0]])
     numeric = [bool(readings(header)) for header in headers]
     if any(numeric) and headers[0] not in ("", "<Trait>") and not any(map(role_by_name, headers)):
         raise InputError(f"{name}, row {rows[0]}: expected the names of the columns, such as line and yield.")
@@ -131,7 +141,8 @@ def _only_records(sheet: Sheet, line: str, traits: list[str]) -> Sheet:
     table, ids = sheet.table, pd.Series(text_column(sheet.table[line]), dtype=object)
     distinct = ids.unique()
     summaries = [text for text in distinct if _SUMMARY.fullmatch(text)]
-    summaries += [text for text in distinct if summaries and _BESIDE_SUMMARY.fullmatch(text)]
+    beside = [text for text in distinct if summaries and _BESIDE_SUMMARY.fullmatch(text)]
+    summaries += [] if beside == ["Max"] else beside  # on its own, that is a wheat variety
     drop = ids.isin(summaries).to_numpy(copy=True)
     for row in np.flatnonzero(ids.isin([line, ""]) | (ids.index == 0)).tolist():
         cells = [as_text(cell) for cell in table.iloc[row][traits]]
@@ -145,7 +156,7 @@ def _only_records(sheet: Sheet, line: str, traits: list[str]) -> Sheet:
             break
         drop[row] = True
     nameless = (ids == "").to_numpy() & ~drop
-    if nameless.sum() > max(1, len(table) / 10):
+    if (ids == "").all() or nameless.sum() > max(1, len(table) / 10):
         raise InputError(f"{sheet.where(int(nameless.argmax()), line)}: no line is named. Fill in every row.")
     for rows, reason in ((drop, "of headings, units, summaries or remarks"), (nameless, "with no line")):
         if rows.any():

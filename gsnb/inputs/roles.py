@@ -16,7 +16,7 @@ from ..basics.messages import InputError, listing, unknown
 from .numbers import MISSING, readings
 from .tables import as_text, names_lines, squeezed
 
-# %% ../../nbs/1_inputs/15_roles.ipynb #0fbdc698
+# %% ../../nbs/1_inputs/15_roles.ipynb #f8f9229a
 _WORDS = {
     "environment": "env|envt|environ|environment|loc|location|locality|site|station|field|year|yr|season|trial"
     "|experiment|exp|expt|study|nursery|treatment|trt|management|(loc|location|site|env)(year|yr)"
@@ -29,7 +29,7 @@ _WORDS = {
     "|reps|n(obs|reps?|plots?|envs?|locs?)|se|stderr(or)?",
     "label": "fam|family|fid|cross|pedigree|(sub)?pop(ulation)?|group|cluster|fold|set|generation|cycle|cohort"
     "|stage|parent[12]?|female|male|mother|father|tester|(is)?check|(entry)?type|origin|source|program|unit"
-    "|notes?|comments?|remarks?|date|planting|sowing|(planting|sowing|harvest)date",
+    "|notes?|comments?|remarks?|date|sown|planted|harvested|planting|sowing|(planting|sowing|harvest)date",
 }
 _ROLES = {
     role: re.compile(f"({words})(dbid|id|name|code|no|nr|num|number)?") for role, words in _WORDS.items()
@@ -81,7 +81,12 @@ def _numeric_share(column: pd.Series) -> float:
     filled = column[column != ""]
     filled = filled[~filled.isin([text for text in filled.unique() if text.casefold() in MISSING])]
     sample = filled.iloc[:: len(filled) // 500 + 1]
-    return float(np.mean([bool(readings(text)) for text in sample])) if len(sample) else np.nan
+    if not len(sample):
+        return np.nan
+    numbers = [text for text in sample if readings(text)]
+    # Codes may be whole numbers, but decimals are measurements, however many words stand among them.
+    measured = 10 * sum(not text.isdigit() for text in numbers) > len(sample)
+    return max(len(numbers) / len(sample), 0.5 if measured else 0.0)
 
 
 def _counts_rows(column: pd.Series) -> bool:
@@ -94,12 +99,13 @@ def _line_column(table: pd.DataFrame, shares: dict[str, float], taken: list[str]
         name, is_text, role = squeezed(column), shares[column] < 0.5, role_by_name(column)
         vague = name in ("id", "name", "sample", "sampleid")
         tests = [
-            (names_lines(column) and not vague) or column.casefold() == "<trait>",
+            (names_lines(column) and not vague and shares[column] >= 0) or column.casefold() == "<trait>",
             column == "" and is_text,
             vague and is_text,
             name in ("entry", "entryname", "entryid", "entrycode") and is_text,
-            vague and not _counts_rows(table[column]),
-            column == "" and not _counts_rows(table[column]),
+            vague and shares[column] >= 0 and not _counts_rows(table[column]),
+            column == "" and shares[column] >= 0 and not _counts_rows(table[column]),
+            names_lines(column) and not vague,  # empty: better an error than a guess
             role is None and is_text,
             name in ("treatment", "trt", "pedigree", "cross") and is_text,
             vague or name.startswith("entry") or name in ("treatment", "trt"),
@@ -108,7 +114,11 @@ def _line_column(table: pd.DataFrame, shares: dict[str, float], taken: list[str]
         ]
         return tests.index(True) if any(tests) else 99
 
-    best = min((c for c in table if c not in taken and shares[c] >= 0), key=evidence, default=None)
+    best = min(
+        (c for c in table if c not in taken and (shares[c] >= 0 or names_lines(c) or not c)),
+        key=evidence,
+        default=None,
+    )
     return None if best is None or evidence(best) == 99 else str(best)
 
 

@@ -6,7 +6,7 @@
 __all__ = ['Cells', 'sniff_separator', 'as_text', 'is_workbook', 'choose_part', 'read_cells', 'squeezed', 'names_lines',
            'unguarded', 'read_ids', 'read_mapping']
 
-# %% ../../nbs/1_inputs/05_tables.ipynb #e08d2e47
+# %% ../../nbs/1_inputs/05_tables.ipynb #a20a7dd5
 import csv
 import io
 import re
@@ -23,7 +23,7 @@ from ..basics.arrays import Array
 from ..basics.memory import require_memory
 from ..basics.messages import InputError, listing, note, plural, unknown
 from .files import FilePath, decode, open_bytes, read_bytes
-from .numbers import decimal_marks, readings, to_numbers
+from .numbers import MISSING, decimal_marks, readings, to_numbers
 
 # %% ../../nbs/1_inputs/05_tables.ipynb #c953ac9f
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,7 @@ def _split(text: str, separator: str, name: str) -> tuple[list[list[str]], list[
         for record in reader:
             records.append([field.strip() for field in record])
             starts.append(reader.line_num + 1)
-            # A comment may run over several rows, but not swallow rows that are as wide as the table.
-            if starts[-1] - starts[-2] > 1 and _swallows(record, separator, len(records[-2:][0])):
+            if starts[-1] - starts[-2] > 1 and _swallows(record, separator, max(map(len, records[-2:]))):
                 raise csv.Error
     except csv.Error:
         raise InputError(f'{name}, row {starts[len(records) - 1]}: a quote (") is not closed.') from None
@@ -88,8 +87,8 @@ def _split(text: str, separator: str, name: str) -> tuple[list[list[str]], list[
 
 
 def _swallows(record: list[str], separator: str, width: int) -> bool:
-    inner = [line for field in record for line in field.split("\n")[1:]]
-    return len(record) < width or any(line.count(separator) >= width - 1 for line in inner)
+    """Whether a quoted cell holds whole rows of the table, rather than a remark of several lines."""
+    return any(line.count(separator) >= width - 1 for field in record for line in field.split("\n")[1:])
 
 # %% ../../nbs/1_inputs/05_tables.ipynb #45dd0c29
 def as_text(value: Any) -> str:
@@ -123,43 +122,46 @@ def choose_part(name: str, sizes: dict[str, int], wanted: str | None, what: str 
         raise InputError(f"{name} holds no table.")
     if len(filled) > 1:
         if 3 * sizes[filled[1]] > sizes[filled[0]]:
-            raise InputError(
-                f"{name} has several {what}s: {listing(filled, 10)}. "
-                "Name one with --sheet, or put their rows into one table."
-            )
+            raise InputError(f"{name} has several {what}s: {listing(filled, 10)}. Choose with --sheet.")
         note(f"{name}: read the {what} {filled[0]!r}, not {listing(filled[1:])}; --sheet chooses another.")
     return filled[0]
+
+# %% ../../nbs/1_inputs/05_tables.ipynb #0321bca9
+def _standing(page: Any) -> int:
+    """How much a sheet looks like data. Size counts for little: any two sheets of data are rivals."""
+    rows = [[as_text(value) for value in row[:50]] for row in page.to_python(nrows=100)]
+    numeric = sum(_has_number(row) for row in rows)
+    if page.width > 1 and (numeric >= 5 or (page.height > 30 and page.width > 10)):
+        return 64
+    return 0 if not rows else 1 if page.width == 1 else 16 if 2 * numeric >= len(rows) else 4
+
+
+def _has_number(row: Sequence[str] | Array) -> bool:
+    return any(readings(cell) for cell in row[:50])
 
 # %% ../../nbs/1_inputs/05_tables.ipynb #c6ea3015
 def _read_sheet(data: bytes, name: str, sheet: str | None) -> tuple[list[list[str]], list[int]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    merges = not name.lower().endswith(".ods")  # the library cannot see them there
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            about.name: book.get_sheet_by_name(about.name)
+            about.name: book.get_sheet_by_name(about.name, load_merged_cells=merges)
             for about in book.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet and (sheet or about.visible == SheetVisibleEnum.Visible)
         }
     except CalamineError:
         raise InputError(f"{name} is not a workbook that can be read. Save it as xlsx or CSV.") from None
-    # A sheet of one column holds remarks, unless there is nothing else.
-    sizes = {title: page.height * page.width if page.width > 1 else 0 for title, page in sheets.items()}
-    if not any(sizes.values()):
-        sizes = {title: page.height for title, page in sheets.items()}
-    page = sheets[choose_part(name, sizes, sheet)]
+    page = sheets[choose_part(name, {title: _standing(page) for title, page in sheets.items()}, sheet)]
     require_memory(120.0 * page.height * page.width, f"Reading {name}", "Save the sheet as CSV.")
     records = [[as_text(value) for value in row] for row in page.to_python(skip_empty_area=False)]
-    for (top, left), (bottom, _) in page.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in page.merged_cell_ranges if merges else []:
         for record in records[top + 1 : bottom + 1]:
             record[left : left + 1] = records[top][left : left + 1]
     return records, list(range(1, len(records) + 1))
 
-# %% ../../nbs/1_inputs/05_tables.ipynb #f62fc90f
-def _has_number(row: Array) -> bool:
-    return any(readings(cell) for cell in row[:50])
-
-
+# %% ../../nbs/1_inputs/05_tables.ipynb #9e4b52c0
 def _find_header(grid: Array, lengths: Array) -> tuple[int, bool]:
     """The first row of the table, and whether it lacks a field for the row names."""
     filled = grid != ""
@@ -168,12 +170,15 @@ def _find_header(grid: Array, lengths: Array) -> tuple[int, bool]:
     for row in range(min(len(grid) - 1, 1000)):
         count, reach = filled[row].sum(), np.flatnonzero(filled[row])[-1]
         # A row of words with numbers beneath it is itself a header.
-        over_header = not _has_number(grid[row + 1]) and _has_number(grid[-1]) and filled[row + 1, last]
+        words = not _has_number(grid[row + 1]) and grid[row + 1, last].casefold() not in MISSING
+        over_header = words and _has_number(grid[-1])
         if grid[row, 0].startswith(("##", "# ")) and (reach < last or over_header):
             continue
         short = count == lengths[row] == grid.shape[1] - 1 and (lengths[row + 1 :] == count + 1).all()
         if short and (count > 2 or not over_header):
             return row, True
+        if filled[row, 1:].all():
+            return row, False
         lone = count == 1 and (width > 2 or (reach == 0 and filled[row + 1 : row + 9, 1:].all(axis=1).any()))
         sparse = (reach < last or over_header) and count < filled[row + 1 : row + 9].sum(axis=1).max()
         if not (lone or (sparse and (over_header or count <= 2 < width or 2 * count <= width))):
@@ -211,8 +216,8 @@ def read_cells(path: FilePath, sheet: str | None = None, *, spaces: bool = True)
     # Only a file that has commas in its cells can leave the decimal mark in doubt.
     sample = pd.unique(grid[:: len(grid) // 500 + 1, :200].ravel())
     marks = decimal_marks(sample) if any("," in cell for cell in sample) else set()
-    if not marks and separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in sample):
-        marks = {","}
+    if separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in sample):
+        marks.add(",")  # semicolons separate the columns where the comma is taken
     return Cells(name, grid, rows, marks.pop() if len(marks) == 1 else "")
 
 # %% ../../nbs/1_inputs/05_tables.ipynb #3fef9bb2
@@ -256,6 +261,9 @@ def read_ids(path: FilePath) -> list[str]:
     """The distinct ids in a file with one on each row, or in the column of a table that is named for lines."""
     cells = read_cells(path, spaces=False)
     grid = cells.grid
+    if grid.shape[1] == 1:  # titles are as wide as the list, so only a heading beneath gives them away
+        titles = next((row for row, text in enumerate(grid[:10, 0]) if not re.search("[ =]", text)), 0)
+        grid = grid[titles:] if names_lines(grid[titles, 0]) else grid
     headings = [at for at, text in enumerate(grid[0]) if _is_heading(text)]
     if headings:
         ids = grid[1:, min(headings, key=lambda at: not names_lines(grid[0, at]))]
@@ -281,6 +289,10 @@ def read_mapping(path: FilePath) -> pd.Series:
     grid = cells.grid
     if grid.shape[1] == 3 and not grid[0, 0]:  # row numbers, as R and pandas write them
         grid = grid[:, 1:]
+    keys = [at for at, text in enumerate(grid[0]) if names_lines(text)]
+    values = [at for at, text in enumerate(grid[0]) if _LABEL_WORDS.fullmatch(squeezed(text))]
+    if grid.shape[1] > 2 and keys and len(values) == 1:
+        grid = grid[:, [keys[0], *values]]
     if grid.shape[1] != 2:
         raise InputError(
             f"{cells.name} has {plural(grid.shape[1], 'column')}. Give two: an id and its label."
