@@ -9,9 +9,20 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #16d50186
+# %% ../nbs/0_basics/05_public_names.ipynb #5e00fe1e
 _MODULES = {
     "InputError": "basics.messages",
+    "evaluate": "selection.study",
+    "Selector": "selection.selectors",
+    "Quantile": "selection.top",
+    "Checks": "selection.top",
+    "Value": "selection.top",
+    "AtThreshold": "selection.cuts",
+    "Balanced": "selection.cuts",
+    "Sensitivity": "selection.cuts",
+    "BestF1": "selection.cuts",
+    "Cost": "selection.cuts",
+    "SameShare": "selection.cuts",
     "read_genotypes": "inputs.genotypes",
     "read_phenotypes": "inputs.phenotypes",
     "grm": "models.grm",
