@@ -194,6 +194,8 @@ def test_only_records_are_read(typed, text):
         ("line,colour\nA,red\n", "no column of numbers"),
         ("y,z\n1.5,2\n2.5,3\n", "--line-column"),
         ("line,y\n", "no rows"),
+        ("line,y,z\nA,1,5\nB,2,5,7\nC,3,4\nD,3,4\n", "row 3: a number stands after 'z'"),
+        ("line,y\nA,1,5\nB,2,5\n", "a field more"),
     ],
 )
 def test_doubtful_tables_are_refused(typed, text, cause):

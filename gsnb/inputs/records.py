@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sheet', 'text_column', 'frame_sheet', 'file_sheet', 'tidy_records']
 
-# %% ../../nbs/1_inputs/16_records.ipynb #3dd2b4da
+# %% ../../nbs/1_inputs/16_records.ipynb #1a72ec9a
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from ..basics.messages import InputError, listing, note, plural
 from .files import FilePath, is_r_file, read_r_objects
 from .numbers import MISSING, readings, to_numbers
 from .roles import assign_roles, find_column, holds_numbers, role_by_name, trait_of_error
-from .tables import as_text, choose_part, names_lines, read_cells, squeezed, unguarded
+from .tables import as_text, choose_part, is_workbook, names_lines, read_cells, squeezed, unguarded
 
 # %% ../../nbs/1_inputs/16_records.ipynb #d9b3d72e
 @dataclass(frozen=True, eq=False)
@@ -101,8 +101,13 @@ def _file_sheet(path: FilePath, sheet: str | None) -> Sheet:
     if any(numeric) and headers[0] not in ("", "<Trait>") and not any(map(role_by_name, headers)):
         raise InputError(f"{name}, row {rows[0]}: expected the names of the columns, such as line and yield.")
     for at in (at for at in range(1, len(headers)) if not headers[at]):
-        if 2 * sum(bool(readings(text)) for text in grid[1:, at]) >= len(grid):
-            raise InputError(f"{name}, row {rows[0]}: the column after {headers[at - 1]!r} has no name.")
+        numbers = [row for row, text in zip(rows[1:], grid[1:, at], strict=True) if readings(text)]
+        # In a text file, even one such number may be a row that a stray separator has shifted.
+        if 2 * len(numbers) >= len(grid) or (numbers and not is_workbook(path)):
+            raise InputError(
+                f"{name}, row {numbers[0]}: a number stands after {headers[at - 1]!r}, in a column that has no "
+                "name. Name or delete the column, or correct the row."
+            )
         note(f"{name}: left out a column with no name.")
     named = [at for at, header in enumerate(headers) if header or at == 0]
     table = pd.DataFrame(grid[1:, named], rows[1:], [headers[at] for at in named], dtype=object)

@@ -198,6 +198,9 @@ def _tidy(name: str, records: list[list[str]], numbers: list[int]) -> tuple[Arra
     used = np.flatnonzero((grid != "").any(axis=0))
     first, short = _find_header(grid[:, used], np.searchsorted(used, lengths))
     if short:
+        ids, after = grid[first + 1, used[:2]]
+        if names_lines(grid[first, used[0]]) and readings(after) and not readings(ids):
+            raise InputError(f"{name} has a field more in its rows than in its header. Name every column.")
         grid[first, used] = np.roll(grid[first, used], 1)
     if first:
         note(f"{name}: skipped {plural(first, 'row')} above the table.")
