@@ -98,6 +98,10 @@ def rename(ids: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
     distinct, targets = list(dict.fromkeys(ids)), list(aliases.values())
     found = zip(distinct, locate(distinct, list(aliases)), strict=True)
     names = {name: targets[place] for name, place in found if place >= 0}
+    # A target that is among the ids already keeps the spelling it has there.
+    used, others = list(dict.fromkeys(names.values())), [name for name in distinct if name not in names]
+    spelling = {name: others[at] for name, at in zip(used, locate(used, others), strict=True) if at >= 0}
+    names = {name: spelling.get(target, target) for name, target in names.items()}
     return [names.get(name, name) for name in ids]
 
 # %% ../../nbs/1_inputs/20_ids.ipynb #f77a153b

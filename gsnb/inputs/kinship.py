@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['merge_kinship', 'read_kinship', 'as_kinship']
 
-# %% ../../nbs/1_inputs/21_kinship.ipynb #8c40da4c
+# %% ../../nbs/1_inputs/21_kinship.ipynb #d1352fc1
 import re
 from os import PathLike
 from pathlib import Path
@@ -23,7 +23,7 @@ from .duplicates import approve_merge, repeated_pairs
 from .files import FilePath, is_r_file, read_r_objects
 from .ids import as_ids, id_key, locate
 from .numbers import readings
-from .tables import Cells, choose_part, read_cells, unguarded
+from .tables import Cells, choose_part, names_lines, read_cells, unguarded
 
 # %% ../../nbs/1_inputs/21_kinship.ipynb #e7162919
 def _unnamed(ids: list[str]) -> bool:
@@ -141,12 +141,17 @@ def _from_cells(cells: Cells) -> pd.DataFrame:
         start = 0 if readings(grid[0, 2]) else 1
         pairs = pd.DataFrame(grid[start:, :2]).map(unguarded)
         return _from_pairs(pairs.assign(value=cells.numbers([2], first_row=start)[:, 0]))
-    if width == height + 1:
+    if width == height + 1 and top[0] and not names_lines(top[0]):
         return pd.DataFrame(cells.numbers(np.arange(1, width), first_row=0), side, side)
-    if height == width + 1 and all(top):
+    if height == width + 1 and all(top) and not names_lines(top[0]):
         return pd.DataFrame(cells.numbers(np.arange(width)), top, top)
-    if height == width and readings(top[0]):
-        raise InputError(f"{cells.name} does not name its lines. Put their ids in a first column.")
+    if height != width:
+        raise InputError(
+            f"{cells.name} has {plural(height, 'row')} and {plural(width, 'column')}, but a kinship has one of each "
+            "for every line. Remove totals, units and remarks; give markers as genotypes."
+        )
+    if readings(top[0]):
+        raise InputError(f"{cells.name} does not name its lines in its first column. Put their ids there.")
     return pd.DataFrame(cells.numbers(np.arange(1, width)), side[1:], top[1:])
 
 # %% ../../nbs/1_inputs/21_kinship.ipynb #9f2ff8e8
