@@ -145,7 +145,8 @@ def _soynam(path: Path) -> _Parts:
     names = {squeezed(name): name for name in checks["strain"].value_counts().index}
     stems = {name: name.removeprefix("Parent_").split("_")[0] for name in as_ids(calls.index)}
     aliases = {old: new for old, stem in stems.items() if (new := names.get(squeezed(stem), stem)) != old}
-    source = merge_repeats(MarkerSource.of(_numbers(calls).to_numpy(), rename(list(stems), aliases)))
+    calls = calls.where(calls.notna())  # R's NA is a kind of NaN that makes NumPy warn
+    source = merge_repeats(MarkerSource.of(calls.to_numpy(), rename(list(stems), aliases)))
     dosages = source.read(np.arange(len(source.lines)), np.arange(len(source.markers)))
     return {
         "markers": _table(dosages, source.lines, calls.columns),

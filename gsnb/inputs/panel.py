@@ -72,7 +72,7 @@ def _read_aligned(
         return block
     block = block * np.where(sign, sign, np.nan).astype(block.dtype)
     block += np.where(sign < 0, ploidy, 0).astype(block.dtype)
-    return block
+    return np.asarray(block)
 
 # %% ../../nbs/1_inputs/25_panel.ipynb #2508a983
 def align_panel(new: MarkerSource, trained: MarkerSource) -> MarkerSource:
