@@ -33,7 +33,7 @@ def _unnamed(ids: list[str]) -> bool:
 
 
 def _as_r_writes(name: str) -> str:
-    return re.sub(r"\W", ".", id_key(name)).lstrip("x")
+    return re.sub(r"\W", ".", id_key(name)).lstrip("x").rstrip(".")
 
 # %% ../../nbs/1_inputs/21_kinship.ipynb #bd792728
 def _square(frame: pd.DataFrame) -> tuple[list[str], Array]:
@@ -56,7 +56,7 @@ def _square(frame: pd.DataFrame) -> tuple[list[str], Array]:
     if ((places := locate(rows, columns)) >= 0).all():
         return rows, values[:, places]
     if _unnamed(columns) or all(
-        re.fullmatch(re.escape(_as_r_writes(row)) + r"(\.\d+)?", _as_r_writes(column))  # .1 marks a repeat
+        re.fullmatch(re.escape(_as_r_writes(row)) + r"(\.+\d+)?", _as_r_writes(column))  # .1 marks a repeat
         for row, column in zip(rows, columns, strict=True)
     ):
         return rows, values

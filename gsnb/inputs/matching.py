@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Matched', 'as_aliases', 'distinct_lines', 'match_tables']
 
-# %% ../../nbs/1_inputs/24_matching.ipynb #fc8878a3
+# %% ../../nbs/1_inputs/24_matching.ipynb #88c0cda5
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -24,7 +24,6 @@ from gsnb.inputs.ids import (
     as_ids,
     id_order,
     locate,
-    lookalikes,
     near_matches,
     note_near_matches,
     pair_listing,
@@ -104,6 +103,7 @@ def _find(phenotyped: list[str], genotyped: list[str]) -> Array:
         f"Left out of the model {plural(len(lost), 'line')} with phenotypes but no genotype: {listing(lost, 20)}."
     )
     note_near_matches(near, "between the phenotypes and the genotypes")
+    note_near_matches(near_matches(lost), "among the lines without genotypes")
     return places
 
 # %% ../../nbs/1_inputs/24_matching.ipynb #ea7e516e
@@ -191,7 +191,7 @@ def match_tables(
         kinship = merge_kinship(_aliased(kinship.index.tolist(), aliases), kinship.to_numpy())
         lines = kinship.index
     genotyped = lines.tolist()
-    note_near_matches(lookalikes(genotyped), "among the genotyped lines")
+    note_near_matches(near_matches(genotyped), "among the genotyped lines")
     places = _find(phenotyped, genotyped)
     reference = np.full(len(lines), table is None)
     reference[places[places >= 0]] = True
