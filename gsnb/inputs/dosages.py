@@ -61,24 +61,40 @@ def _missing_codes(tally: pd.Series, ploidy: int | None) -> list[int]:
         codes.append(-1)
     return codes
 
-# %% ../../nbs/1_inputs/10b_dosages.ipynb #2a0c1dc5
+# %% ../../nbs/1_inputs/10b_dosages.ipynb #5ffce290
+def _no_coding(tally: pd.Series, ploidy: int | None, name: str) -> InputError:
+    return InputError(
+        f"The values in {name} run from {tally.index.min():g} to {tally.index.max():g}, which fits no coding "
+        f"of dosages: 0 to {ploidy or 2}, -1 to 1, or 0 to 1. Correct any slip, write missing calls as NA, give "
+        "the ploidy (--ploidy) if it is not 2, and do not centre or scale the markers."
+    )
+
+
 def _own_ends(tally: pd.Series, ploidy: int | None, name: str) -> tuple[int, int]:
     """The values of the two homozygotes, judged by this table alone."""
     least, most = _reach(tally)
-    for low, high in ((0, 1), (0, ploidy or 2), (-1, 1)):
+    half = (ploidy or 2) // 2
+    for low, high in ((0, 1), (0, ploidy or 2), (-1, 1), (-half, half)):
         if low <= least and most <= high:
             return low, high
-    widest = int(np.ceil(max(-least, most)))
-    if least < -1 and (ploidy == 2 * widest or (not ploidy and widest <= 4 and _mostly_whole(tally))):
-        return -widest, widest
-    above = tally[tally.index > 2.5]
-    if not ploidy and least >= 0 and 3 < most <= 8 and len(above) > 1 and above.sum() > 0.005 * tally.sum():
-        return 0, widest + widest % 2
-    raise InputError(
-        f"The values in {name} run from {tally.index.min():g} to {tally.index.max():g}, which fits no coding "
-        f"of dosages: 0 to {ploidy or 2}, -1 to 1, or 0 to 1. Write missing calls as NA, give the ploidy "
-        "(--ploidy), and do not centre or scale the markers."
-    )
+
+    def common(low: float, high: float) -> bool:
+        """Whether values between these are too many to be slips."""
+        return bool(tally[(tally.index > low) & (tally.index < high)].sum() > 0.002 * tally.sum())
+
+    if not ploidy and max(-least, most) <= 8:
+        widest = int(np.ceil(max(-least, most)))
+        if least >= 0 and most > 3 and common(2.5, 3.5):
+            return 0, widest + widest % 2
+        if (
+            widest <= 4
+            and _mostly_whole(tally)
+            and common(-widest - 1, -1.5)
+            and common(-1.5, -0.5)
+            and common(1.5, 9)
+        ):
+            return -widest, widest
+    raise _no_coding(tally, ploidy, name)
 
 
 def _heterozygous(tally: pd.Series, low: float, high: float) -> float:
@@ -121,7 +137,7 @@ def _recoded(matrix: Array, low: int, high: int, missing: list[int], ploidy: int
         dosages = (block - low) * (ploidy / (high - low))
         for code in missing:
             dosages[block == code] = np.nan
-        clipped += int(np.count_nonzero((dosages < 0) | (dosages > ploidy)))
+        clipped += int(np.count_nonzero((dosages < -1e-4) | (dosages > ploidy + 1e-4)))
         blocks.add(compact(dosages.clip(0, ploidy)))
     if clipped:
         note(f"{name}: {plural(clipped, 'imputed value')} beyond {low} to {high} moved to the nearer end.")
@@ -140,10 +156,12 @@ def from_numbers(
     by_marker = matrix.strides[0] < matrix.strides[1]
     stored = matrix.T if by_marker else matrix
     tally, least, most = _tally(stored)
+    if tally.empty:
+        raise InputError(f"Every call in {name} is missing.")
     low, high, missing = _coding(tally, len(lines), ploidy, like, name)
     calls = tally.drop(missing)
     if calls.index.min() <= low - 1 or calls.index.max() >= high + 1:
-        _own_ends(calls.iloc[[0, -1]], high - low, name)  # too far out for an imputed value
+        raise _no_coding(calls, ploidy, name)  # too far out for an imputed value
     unit = like.ploidy if like and (low, high) in ((0, 1), (-1, 1)) else max(high - low, 2)
     ploidy = ploidy or unit
     if missing:

@@ -58,7 +58,7 @@ def count_leading(header: Sequence[str], sample: Array, name: str) -> int:
     if len(header) > 11 and squeezed(header[0]) == "rs" and squeezed(header[10]).startswith("qc"):
         return 11
     names = [heading for heading in header[1:200] if heading]
-    if len(names) > 2 * len(set(names)) and all(map(is_call, names)):
+    if len(names) > len(set(names)) and all(map(is_call, names)):
         raise InputError(f"{name} has no header. Name the markers, or the lines, in its first row.")
     count = 0
     for heading, column in zip(header, sample.T, strict=False):

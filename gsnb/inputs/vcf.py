@@ -98,8 +98,9 @@ class _Reading:
 
     name: str
     lines: list[str]
+    ploidy: int | None
     blocks: Blocks
-    units: list[int] = field(default_factory=list)  # the ploidy that each block was counted in; 0 for DS
+    units: list[int] = field(default_factory=list)  # the ploidy that each block was counted in; 0 without GT
     lengths: set[int] = field(default_factory=set)  # the numbers of alleles seen in GT
 
     def where(self, numbers: list[int], cell: int) -> str:
@@ -108,19 +109,18 @@ class _Reading:
 
     def called(
         self, cells: Fields, place: int, counts: Array, where: Callable[[int], str]
-    ) -> tuple[Array, int]:
+    ) -> tuple[Array, Array, Array]:
+        """The dosages by `GT`; the number of alleles in each distinct call; which of those each cell holds."""
         codes, words = _part(cells, place)
-        genotypes = _parsed(codes, words, _genotype, where)
-        lengths = {len(call) for call in genotypes if call}
-        self.lengths |= lengths
-        unit, codes = max(lengths, default=0), codes.reshape(len(counts), -1)
+        genotypes, codes = _parsed(codes, words, _genotype, where), codes.reshape(len(counts), -1)
+        sizes = np.array([len(call) for call in genotypes])
         highest = np.array([max(map(int, call), default=0) for call in genotypes])
         if highest.max() > counts.min() and (beyond := highest[codes] > counts[:, None]).any():
             raise InputError(
                 f"{where(int(beyond.argmax()))}: the call names an allele that ALT does not list."
             )
-        table = np.array([copies(genotypes, str(allele + 1), unit) for allele in range(counts.max())])
-        return _by_allele(compact(table), codes, counts), unit
+        table = np.array([copies(genotypes, str(allele + 1), sizes.max()) for allele in range(counts.max())])
+        return _by_allele(compact(table), codes, counts), sizes, codes
 
     def expected(self, cells: Fields, place: int, counts: Array, where: Callable[[int], str]) -> Array:
         codes, words = _part(cells, place)
@@ -141,19 +141,26 @@ class _Reading:
             )
             raise _cut_short(self.name, at)
         counts = np.array([record[4].count(b",") + 1 for record in records])
-        if gt is not None:
-            dosages, unit = self.called(cells, gt, counts, where)
-        if ds is not None:
-            expected = self.expected(cells, ds, counts, where)
-            if gt is not None and (absent := np.isnan(expected)).any():
-                expected[absent] = as_floats(dosages[absent])
-            dosages, unit = expected, 0
-        elif gt is None:
+        if gt is None and ds is None:
             raise InputError(
                 f"{self.name}, row {numbers[0]}: FORMAT has neither GT nor DS. Call the genotypes first."
             )
+        lengths: set[int] = set()
+        if gt is not None:
+            dosages, sizes, codes = self.called(cells, gt, counts, where)
+            lengths = set(sizes.tolist()) - {0}
+        if ds is not None:
+            expected = self.expected(cells, ds, counts, where)
+            if self.ploidy and max(lengths, default=0) not in (1, self.ploidy):
+                lengths = set()  # a polyploid's DS beside a GT that was called as if diploid
+            if len(lengths) > 1:
+                expected *= np.where(sizes, sizes.max() / sizes.clip(1), 1)[codes].repeat(counts, axis=0)
+            if lengths and (absent := np.isnan(expected)).any():
+                expected[absent] = as_floats(dosages[absent])
+            dosages = expected
         self.blocks.add(dosages)
-        self.units.append(unit)
+        self.units.append(max(lengths, default=0))
+        self.lengths |= lengths
 
 
 def _cut_short(name: str, row: int) -> InputError:
@@ -177,25 +184,26 @@ def _places(record: tuple[int, list[bytes]]) -> tuple[int | None, ...]:
     parts = record[1][8].split(b":")
     return tuple(parts.index(part) if part in parts else None for part in (b"GT", b"DS"))
 
-# %% ../../nbs/1_inputs/13a_vcf.ipynb #2e593396
-def _ploidy(reading: _Reading, hints: Hints) -> int:
-    """The ploidy of the file, which `GT` shows and `DS` only bounds."""
-    doses = [
-        part
-        for part, unit in zip(reading.blocks.parts, reading.units, strict=True)
-        if not unit and part.dtype.kind == "f"
-    ]
+# %% ../../nbs/1_inputs/13a_vcf.ipynb #fd65c2e7
+def _bring_to_ploidy(reading: _Reading, like: MarkerSource | None) -> int:
+    """Find the ploidy of the file, which `GT` shows and `DS` only bounds, and scale each block to it."""
+    blocks, name = reading.blocks, reading.name
+    ploidy = reading.ploidy or (like.ploidy if like and reading.lengths <= {1} else None)
+    if reading.lengths:
+        ploidy = settle_ploidy(reading.lengths, ploidy, name)
+    for at, unit in enumerate(reading.units):
+        if ploidy and unit not in (0, ploidy):
+            blocks.parts[at] = compact(as_floats(blocks.parts[at]) * (ploidy / unit))
+    doses = [part for part in blocks.parts if part.dtype.kind == "f"]
+    blocks.fractional = bool(doses)
     least = min((float(np.fmin.reduce(part, None, initial=0)) for part in doses), default=0)
     most = max((float(np.fmax.reduce(part, None, initial=0)) for part in doses), default=0)
-    wanted = hints.ploidy or (hints.like.ploidy if hints.like and reading.lengths <= {1} else None)
-    if any(reading.units) or (reading.lengths and not wanted):
-        ploidy = settle_ploidy(reading.lengths, wanted, reading.name)
-    else:
-        ploidy = wanted or max(2, 2 * int(np.ceil(min(most, 12) / 2 - 0.005)))
-        note(f"{reading.name}: read DS as dosages from 0 to {ploidy}.")
+    if not ploidy:
+        ploidy = max(2, 2 * int(np.ceil(min(most, 12) / 2 - 0.005)))
+        note(f"{name}: read DS as dosages from 0 to {ploidy}.")
     if least < -0.01 or most > ploidy + 0.01:
         raise InputError(
-            f"DS in {reading.name} runs from {least:g} to {most:g}, not from 0 to {ploidy}. Give the ploidy (--ploidy)."
+            f"DS in {name} runs from {least:g} to {most:g}, not from 0 to {ploidy}. Give the ploidy (--ploidy)."
         )
     return ploidy
 
@@ -206,7 +214,7 @@ def open_vcf(path: FilePath, hints: Hints) -> MarkerSource:
     with open_rows(path) as stream:
         rest = batches(stream, 2**20)
         lines, first = _header(rest, name)
-        reading = _Reading(name, lines, Blocks(name))
+        reading = _Reading(name, lines, hints.ploidy, Blocks(name))
         for batch in chain([first], rest):
             records = [(at, row.rstrip().split(b"\t", 9)) for at, row in batch if not row.startswith(b"##")]
             for at, record in records:
@@ -224,11 +232,7 @@ def open_vcf(path: FilePath, hints: Hints) -> MarkerSource:
         raise InputError(f"{name} holds no sites.")
     if failed:
         note(f"{name}: kept {plural(failed, 'site')} whose FILTER is not PASS.")
-    ploidy, blocks = _ploidy(reading, hints), reading.blocks
-    for at, unit in enumerate(reading.units):
-        if unit not in (0, ploidy):
-            blocks.parts[at] = compact(as_floats(blocks.parts[at]) * (ploidy / unit))
-            blocks.fractional |= blocks.parts[at].dtype.kind == "f"
+    ploidy, blocks = _bring_to_ploidy(reading, hints.like), reading.blocks
     table = np.array(decode(b"\t".join(sites), name).split("\t"), dtype=object).reshape(-1, 3)
     alleles = np.where(table[:, 1:] == ".", "", table[:, 1:])
     markers = marker_names(table[:, 0], alleles, hints.like, name)
