@@ -115,8 +115,6 @@ class Forecast(NamedTuple):
 class Learner(ABC):
     """A recipe for scores: predicted phenotypes or, if it `classifies`, probabilities of being top."""
 
-    gives_p_top: ClassVar[bool] = False
-
     @property
     def classifies(self) -> bool:
         return False
@@ -128,6 +126,8 @@ class Learner(ABC):
 # %% ../../nbs/3_selection/04_learners.ipynb #3b05f006
 class Trained(ABC):
     """A learner after training. It scores rows of the training relationship, or of one that extends it."""
+
+    gives_p_top: ClassVar[bool] = False
 
     def __init__(self, learner: Learner, training: Training) -> None:
         # A copy with no memory of fits: the original refers to this one, and a cycle would keep matrices alive.
@@ -154,6 +154,8 @@ class Trained(ABC):
 class TrainedMixedModel(Trained):
     """A GBLUP fit as a source of scores."""
 
+    gives_p_top = True
+
     def __init__(self, learner: Learner, training: Training, fit: Fit) -> None:
         super().__init__(learner, training)
         self.fit = fit
@@ -177,7 +179,6 @@ class MixedModel(Learner):
     """GBLUP, by `"bayes"` or `"reml"`."""
 
     method: str = "bayes"
-    gives_p_top = True
 
     def fit(self, training: Training) -> TrainedMixedModel:
         return TrainedMixedModel(
@@ -187,6 +188,8 @@ class MixedModel(Learner):
 # %% ../../nbs/3_selection/04_learners.ipynb #04e80d6c
 class TrainedThresholdModel(Trained):
     """A TGBLUP fit as a source of scores."""
+
+    gives_p_top = True
 
     def __init__(self, learner: Learner, training: Training) -> None:
         super().__init__(learner, training)
@@ -206,8 +209,6 @@ class TrainedThresholdModel(Trained):
 @dataclass(frozen=True)
 class ThresholdModel(Learner):
     """TGBLUP on the labels."""
-
-    gives_p_top = True
 
     @property
     def classifies(self) -> bool:

@@ -115,7 +115,7 @@ class Selector:
         """Place the cut, from the training lines alone."""
         training.require_both_classes()
         curve = None
-        if probabilities and not training.fit(self.learner).learner.gives_p_top:
+        if probabilities and not training.fit(self.learner).gives_p_top:
             held = training.folds >= 0
             curve = logistic_curve(training.held_out(self.learner)[held], training.is_top[held])
         return Decision(training.threshold, self.cut.cut(training, self.learner), curve)

@@ -57,6 +57,9 @@ class Quantile(TopRule):
     def pick(self, bars: Array) -> float:
         return float(np.quantile(bars, self.share))
 
+    def __str__(self) -> str:
+        return f"the bar for the best {100 * (1 - self.share):.3g}% of the phenotyped lines"
+
 # %% ../../nbs/3_selection/01_top_lines.ipynb #91e1a3d1
 @dataclass(frozen=True)
 class Checks(TopRule):
@@ -85,6 +88,10 @@ class Checks(TopRule):
     def pick(self, bars: Array) -> float:
         return float(bars.max() if self.of == "best" else bars.mean())
 
+    def __str__(self) -> str:
+        checks = f"the {self.of} of the checks" if len(self.names) > 1 else "the check"
+        return checks + (f", with a margin of {100 * self.margin:.3g}%" if self.margin else "")
+
 # %% ../../nbs/3_selection/01_top_lines.ipynb #ff3d20c1
 @dataclass(frozen=True)
 class Value(TopRule):
@@ -101,3 +108,6 @@ class Value(TopRule):
 
     def bars(self, values: Array, checks: Array) -> Array:
         return np.array([self.value], float)
+
+    def __str__(self) -> str:
+        return "a fixed value"
