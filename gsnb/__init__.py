@@ -9,9 +9,11 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #5e00fe1e
+# %% ../nbs/0_basics/05_public_names.ipynb #4aa43a08
 _MODULES = {
     "InputError": "basics.messages",
+    "select_lines": "selection.ranking",
+    "predict_lines": "selection.saved",
     "evaluate": "selection.study",
     "Selector": "selection.selectors",
     "Quantile": "selection.top",
