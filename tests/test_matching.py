@@ -257,3 +257,17 @@ def test_planted_near_duplicates_are_found_among_many_lines(missing, least):
     dosages[random.random(dosages.shape) < missing] = np.nan
     found = near_duplicates(CentredMarkers(MarkerSource.of(dosages), np.nanmean(dosages, axis=0)))
     assert len(found) >= least and all(other - one == 4900 for one, other in found)
+
+
+def test_a_failed_sample_neither_stops_a_merge_nor_passes_unremarked():
+    markers, _ = tables(missing=0)
+    failed = pd.DataFrame(np.nan, ["Line000", "Sparse"], markers.columns)
+    failed.iloc[:, :6] = 2.0 * (markers.iloc[0, :6].to_numpy() == 0)
+    matched, notes = noted(pd.concat([markers, failed]))
+    assert len(matched.lines) == 31 and "more average than they are: 'Sparse'" in notes
+
+
+def test_the_defaults_drop_only_the_failed_samples_of_real_sequencing_data(public_data):
+    matched, notes = noted(public_data / "formats" / "maize_chr9_10thin40000.recode.vcf")
+    assert len(matched.lines) == 186 and "EMPTY" in notes and len(matched.markers.means) > 350
+    assert np.isfinite(dense(matched)).all(axis=None)

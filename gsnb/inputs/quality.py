@@ -70,6 +70,11 @@ def usable_lines(source: MarkerSource, calls: Array, quality: Quality) -> Array:
         )
     if len(poor := source.lines[~usable]):
         note(f"Dropped {plural(len(poor), 'line')} with {reason}: {listing(sorted(poor))}.")
+    if len(sparse := source.lines[usable & (calls < np.median(calls) / 4)]):
+        note(
+            f"Kept {plural(len(sparse), 'line')} with under a quarter of the usual number of calls, which will "
+            f"look more average than they are: {listing(sorted(sparse))}."
+        )
     return usable
 
 # %% ../../nbs/1_inputs/22_quality.ipynb #8001d96a
