@@ -118,5 +118,5 @@ def test_degenerate_training_sets(case):
 
 def test_too_many_lines_are_refused_before_any_work():
     markers = np.random.default_rng(0).integers(0, 3, (400_000, 2)).astype(float)
-    with pytest.raises(InputError, match="400,000 lines.*additive model"):
+    with pytest.raises(InputError, match=r"400,000 lines.*additive model"):
         Kernels(from_markers(markers), np.arange(400_000))
