@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['FixedEffects', 'GBLUP', 'TGBLUP']
 
-# %% ../../nbs/2_models/10_estimators.ipynb #2b47905a
-from typing import Any
+# %% ../../nbs/2_models/10_estimators.ipynb #9acf10f8
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,9 @@ from ..basics.arrays import Array, product
 from ..basics.messages import InputError, listing
 from ..inputs.source import CentredMarkers, MarkerSource
 from .forms import Form, smaller_form
-from .gblup import fit_reduced
+from .gblup import Fit, fit_reduced
+from .kernels import KERNELS, Kernels
+from .mixture import MixtureFit, fit_mixture
 from .reduction import reduce
 from .relationship import KinshipRelationship, MarkerRelationship, Relationship, from_markers
 from .textbook import Prediction
@@ -65,6 +67,7 @@ class FixedEffects:
 
 # %% ../../nbs/2_models/10_estimators.ipynb #6e05d2aa
 class _MixedModel(BaseEstimator):  # type: ignore[misc]
+    _mixtures: ClassVar[dict[str, tuple[str, ...]]] = {}
     kernel: str
     _relationship: Any
 
@@ -75,9 +78,9 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _matrix(self, X: Any, reset: bool) -> Array:
-        if self.kernel not in ("linear", "precomputed"):
-            raise InputError(f"The kernel is 'linear' or 'precomputed', not {self.kernel!r}.")
-        finite = "allow-nan" if self.kernel == "linear" else True
+        if self.kernel not in (known := ("linear", "precomputed", *self._mixtures)):
+            raise InputError(f"The kernel is {' or '.join(map(repr, known))}, not {self.kernel!r}.")
+        finite = True if self.kernel == "precomputed" else "allow-nan"
         options = {
             "dtype": [np.float64, np.float32],
             "ensure_all_finite": finite,
@@ -96,7 +99,7 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"X has no row for the lines {listing(pd.unique(np.asarray(lines)[rows < 0]))}.")
         check_consistent_length(rows, y, weights)
         used = np.ones(len(y), bool) if weights is None else weights > 0
-        if self.kernel == "linear":
+        if self.kernel != "precomputed":
             self._relationship = from_markers(matrix)
         else:
             from gsnb.inputs.kinship import as_kinship
@@ -146,12 +149,18 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
     """Genomic BLUP, with variances by REML or, with `method="bayes"`, the posterior of the paper's model R.
 
     After `fit`: `genetic_variance_`, `residual_variance_`, `heritability_`, `intercept_`, `fixed_effects_`
-    and, from markers, `marker_effects_`.
+    and, with the linear kernel, `marker_effects_`; with a mixture, each kernel's share in `kernel_shares_`.
 
     >>> X = [[2, 2], [2, 2], [0, 0], [0, 0]]
     >>> GBLUP().fit(X, [9, 7, 5, 3]).predict([[2, 2], [2, 0]]).round(2)
     array([7.75, 6.  ])
     """
+
+    _mixtures: ClassVar = {
+        "gaussian": ("gaussian",),
+        "epistatic": ("additive", "epistatic"),
+        "mixture": KERNELS,
+    }
 
     def __init__(self, method: str = "reml", kernel: str = "linear") -> None:
         self.method, self.kernel = method, kernel
@@ -173,8 +182,14 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         form, design, used = self._records(X, y, lines, fixed, weights)
         if np.ptp(y[used]) == 0:
             raise InputError("The phenotype is constant, so there is nothing to predict.")
-        self._fit = fit = fit_reduced(reduce(form), y[used], self.method, design)
-        effects = fit.effects @ fit.probabilities
+        fit: Fit | MixtureFit
+        if names := self._mixtures.get(self.kernel):
+            fit = fit_mixture(Kernels(form.relationship, form.rows, names), y[used], form.weights, design)
+            effects, self.kernel_shares_ = fit.solution.effects, fit.shares
+        else:
+            fit = fit_reduced(reduce(form), y[used], self.method, design)
+            effects = fit.effects @ fit.probabilities
+        self._fit = fit
         self.genetic_variance_ = self._as_given(fit.genetic_variance)
         self.residual_variance_, self.heritability_ = fit.residual_variance * unit, fit.heritability
         self.fixed_effects_ = pd.Series(self._fixed.basis @ effects[1:], self._fixed.names, dtype=float)
@@ -201,8 +216,8 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
     def marker_effects_(self) -> Array:
         """The change in the prediction for one more unit of each column of X."""
         check_is_fitted(self)
-        if self.kernel != "linear":
-            raise AttributeError("A precomputed kernel has no marker effects.")
+        if self.kernel != "linear" or isinstance(self._fit, MixtureFit):
+            raise AttributeError(f"The {self.kernel} kernel has no marker effects.")
         form, coefficients = self._fit.reduction.form, self._fit.coefficients @ self._fit.probabilities
         if form.size == len(form.rows):
             coefficients = product(form.relationship.features(form.rows).T, form.scales * coefficients)

@@ -6,7 +6,7 @@
 __all__ = ['Equations', 'Training', 'Forecast', 'Learner', 'Trained', 'TrainedMixedModel', 'MixedModel', 'TrainedThresholdModel',
            'ThresholdModel', 'Refitted']
 
-# %% ../../nbs/3_selection/04_learners.ipynb #0104521b
+# %% ../../nbs/3_selection/04_learners.ipynb #c8268a80
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from ..basics.messages import InputError, plural
 from ..models.forms import Form, smaller_form
 from ..models.gblup import Fit, fit_reduced
 from ..models.held_out import held_out, members
+from ..models.mixture import MixtureFit
 from ..models.reduction import Reduction, reduce
 from ..models.relationship import Relationship
 from ..models.tgblup import fit_tgblup
@@ -156,7 +157,7 @@ class TrainedMixedModel(Trained):
 
     gives_p_top = True
 
-    def __init__(self, learner: Learner, training: Training, fit: Fit) -> None:
+    def __init__(self, learner: Learner, training: Training, fit: Fit | MixtureFit) -> None:
         super().__init__(learner, training)
         self.fit = fit
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEARNERS', 'CUTS', 'PRESETS', 'logistic_curve', 'Decision', 'Selector', 'as_selectors']
 
-# %% ../../nbs/3_selection/05_selectors.ipynb #579156ab
+# %% ../../nbs/3_selection/05_selectors.ipynb #c9b2ecd8
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from ..inputs.ids import resolve
 from ..models.relationship import Relationship
 from .cuts import AtThreshold, Balanced, BestF1, Cost, CutRule, SameShare, Sensitivity
 from .learners import Forecast, Learner, MixedModel, Refitted, ThresholdModel, Trained, Training
+from .model_rk import KernelMixture
 from .other_learners import Estimator, Named
 
 # %% ../../nbs/3_selection/05_selectors.ipynb #d84eb120
@@ -46,11 +47,12 @@ class Decision(NamedTuple):
             p_top=(1 + np.tanh((self.curve[0] + self.curve[1] * forecast.score) / 2)) / 2
         )
 
-# %% ../../nbs/3_selection/05_selectors.ipynb #7509db04
+# %% ../../nbs/3_selection/05_selectors.ipynb #89cb0b18
 LEARNERS: dict[str, Learner] = {
     "bayes": MixedModel("bayes"),
     "reml": MixedModel("reml"),
     "tgblup": ThresholdModel(),
+    "kernels": KernelMixture(),
     **{name: Named(name) for name in ("forest", "boosting", "svm", "logistic")},
 }
 CUTS: dict[str, Any] = {
@@ -61,7 +63,7 @@ CUTS: dict[str, Any] = {
     "cost": Cost,
     "share": SameShare,
 }
-PRESETS = {"R": "bayes:threshold", "B": "tgblup:balanced", "RO": "bayes:balanced"}
+PRESETS = {"R": "bayes:threshold", "B": "tgblup:balanced", "RO": "bayes:balanced", "RK": "kernels:share"}
 
 # %% ../../nbs/3_selection/05_selectors.ipynb #9c8ae799
 def _as_learner(learner: Any) -> Learner:
