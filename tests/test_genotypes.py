@@ -291,6 +291,9 @@ def test_letters_show_the_orientation(tmp_path):
         "line   m1  m2  m3\n  P     0   1   2\n  Q     2  NA   0\n",
         "line, m1, m2, m3\n P , 0, 1, 2\nQ, 2, , 0\n",
         'line,cross,m1,m2,m3\nP,"B73, Mo17",aa,ag,gg\nQ,W22 x Oh43,GG,A-,AA\n',
+        "marker,P,Q,chr,pos,call rate\nm1,0,2,1,5,1\nm2,1,,1,6,0.5\nm3,2,0,2,7,1\n",
+        "m1,m2,line,m3,Remarks\n0,1,P,2,resampled\n2,,Q,0,\n",
+        "line,m1,m2,m3\nchr,1,1,4\nP,0,1,2\nQ,2,,0\nMean,1,1,1\n",
         "chr,pos,marker,P,Q\n1,5,m1,0,2\n1,6,m2,1,-9\n2,7,m3,2,0\n",
     ],
 )
@@ -309,6 +312,7 @@ def test_layouts(read, text):
         ("m1,m2,m3\n0,1,2\n2,1,0\n", "no column of ids"),
         ("P,0,1,2,2,0,0,2,1\nQ,2,1,0,0,0,2,2,1\n", "no header"),
         ("P,0,2,2\nQ,2,1,2\nR,0,0,2\n", "no header"),
+        ("line,m1,m2\nP,0,1\nQ,1-,0\n", "'1-'"),
         ("line,m1,m2\n", "no genotypes"),
         ("line,m1,m2\nP,NA,NA\nQ,NA,NA\n", "Every call"),
         ("line,yield,height\nP,5100,98\nQ,4800,103\n", "no genotypes"),

@@ -20,7 +20,7 @@ from .numbers import MISSING, readings
 from .source import submatrix
 
 # %% ../../nbs/1_inputs/10a_calls.ipynb #f58b6335
-MISSING_NUMBERS = (-9, -99, -999, -9999)
+MISSING_NUMBERS = (-9, -99, -127, -999, -9999)
 _FAILED = re.compile(r"NOCALL|NO[ _]CALL|FAIL(ED)?|UNCALLABLE|UNCALLED|UNKNOWN|BAD|NC|U|UU|V|D|\?+")
 _IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "H": "AB"}
 
@@ -40,11 +40,14 @@ def read_call(word: str) -> float | tuple[str, ...] | None:
         return np.nan if number in MISSING_NUMBERS else number
     if len(word) == 1:
         word = _IUPAC.get(word, word * 2)
-    alleles = re.split(r" ?[/|:] ?| ", word) if re.search("[/|: ]", word) else list(word)
-    if len(alleles) > 12 or not all(re.fullmatch(r"[ACGT]+|[BIDN+.?-]|\d+", allele) for allele in alleles):
-        return None
-    if any(allele.isdigit() for allele in alleles) and any(allele.isalpha() for allele in alleles):
-        return np.nan if re.fullmatch(r"[ACGT0]\W?[ACGT0]", word) else None
+    if re.fullmatch(r"[ACGT]\W?0|0\W?[ACGT]", word):
+        return np.nan
+    if re.fullmatch(r"[ACGTBIDN+-]{2,12}|[ACGT][.?]|[.?][ACGT.]", word):
+        alleles = list(word)
+    else:
+        alleles = re.split(r" ?[/|:] ?| ", word)
+        if len(alleles) < 2 or not all(re.fullmatch(r"[ACGT]+|[BIDN+.?-]|\d+", allele) for allele in alleles):
+            return None
     return np.nan if set(alleles) & set("N.?-") else tuple(sorted(alleles))
 
 # %% ../../nbs/1_inputs/10a_calls.ipynb #76e7a58f
@@ -86,29 +89,30 @@ class Blocks:
     """A compact matrix that grows by blocks of rows, as a file of unknown length is read."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.cells, self.fractional = name, 0, False
-        self.parts: list[Array] = []
+        self.name, self.count = name, 0
+        self._matrix: Array = np.empty((0, 0), np.int8)
 
     def add(self, block: Array) -> None:
-        """Append rows. There must remain room to join them."""
-        self.cells += block.size
-        if block.dtype.kind == "f":
-            block, self.fractional = block.astype(precision(self.cells), copy=False), True
-        self.parts.append(block)
-        if len(self.parts) % 32 == 0:
-            remedy = "Convert it to PLINK's bed format, which is read from disk."
-            require_memory(self.cells * (4 if self.fractional else 1), f"Reading {self.name}", remedy)
+        """Append rows."""
+        stop, width = self.count + len(block), block.shape[1]
+        whole = block.dtype == self._matrix.dtype == np.int8
+        dtype = np.dtype(np.int8 if whole else precision(stop * width))
+        remedy = "Convert it to PLINK's bed format, which is read from disk."
+        if dtype != self._matrix.dtype:
+            require_memory(4 * self._matrix.size, f"Reading {self.name}", remedy)
+            self._matrix = as_floats(self._matrix).astype(dtype, copy=False)
+        if stop > len(self._matrix):
+            room = stop + self.count // 8
+            require_memory(room * width * dtype.itemsize, f"Reading {self.name}", remedy)
+            self._matrix.resize((room, width), refcheck=False)  # in place, so that it is not held twice
+        self._matrix[self.count : stop] = block if whole else as_floats(block)
+        self.count = stop
 
     def joined(self) -> Array:
-        """All the rows. The blocks are let go one by one, so that they are not held twice."""
-        if not self.fractional:
-            return np.concatenate([self.parts.pop() for _ in range(len(self.parts))][::-1])
-        stop = sum(map(len, self.parts))
-        matrix = np.empty((stop, self.parts[0].shape[1]), precision(self.cells))
-        while self.parts:
-            block = self.parts.pop()
-            matrix[stop - len(block) : stop] = as_floats(block)
-            stop -= len(block)
+        """Hand over all the rows, and start afresh."""
+        matrix, self._matrix = self._matrix, np.empty((0, 0), np.int8)
+        matrix.resize((self.count, matrix.shape[1]), refcheck=False)
+        self.count = 0
         return matrix
 
 # %% ../../nbs/1_inputs/10a_calls.ipynb #1ae01fac

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_genotypes', 'read_genotypes', 'as_source']
 
-# %% ../../nbs/1_inputs/14_genotypes.ipynb #45b2bb78
+# %% ../../nbs/1_inputs/14_genotypes.ipynb #89a5f789
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,7 +23,7 @@ from .files import FilePath, is_r_file, read_r_objects
 from .layout import Hints, is_call
 from .marker_tables import frame_source, grid_source, texts
 from .plink import open_plink, plink_files
-from .source import MarkerSource, spans
+from .source import MarkerSource
 from .tables import choose_part, is_workbook, read_cells
 from .text_tables import open_text_table
 from .vcf import is_vcf, open_vcf
@@ -97,10 +97,8 @@ def read_genotypes(path: FilePath, **options: Any) -> pd.DataFrame:
     dtype = np.dtype(precision(count * width))
     remedy = "Pass the path of the file in place of the table, and it is read block by block."
     require_memory(count * width * dtype.itemsize, f"A table of {Path(path).name}", remedy)
-    dosages, highest = np.empty((count, width), dtype, order="F"), 0.0
-    for part in spans(width, count, 2**21):
-        dosages[:, part] = block = source.read(np.arange(count), np.arange(part.start, part.stop))
-        highest = highest if highest > 1 else float(np.fmax.reduce(block, None, initial=highest))
+    dosages = source.read(np.arange(count), np.arange(width)).astype(dtype, copy=False)
+    above_one = bool((dosages[:50, :50] > 1).any() or (dosages > 1).any())
     frame = pd.DataFrame(dosages, source.lines.rename("line"), source.markers, copy=False)
     alleles = (
         None
@@ -108,7 +106,7 @@ def read_genotypes(path: FilePath, **options: Any) -> pd.DataFrame:
         else pd.DataFrame(source.alleles, source.markers, ["counted", "other"], object)
     )
     return attach(
-        frame, alleles=alleles, ploidy=source.ploidy, coding=source.coding, highest=highest, notes=notes
+        frame, alleles=alleles, ploidy=source.ploidy, coding=source.coding, above_one=above_one, notes=notes
     )
 
 # %% ../../nbs/1_inputs/14_genotypes.ipynb #b2931c0f
@@ -118,7 +116,7 @@ def _from_read_table(frame: pd.DataFrame, hints: Hints) -> MarkerSource:
     known = attached(frame, "alleles")
     as_read = MarkerSource.of(np.empty((0, 0)), ploidy=ploidy)
     options = replace(hints, ploidy=hints.ploidy or ploidy, like=as_read)
-    if attached(frame, "highest", 2) <= 1:  # so few copies are no sign of the 0/1 coding
+    if not attached(frame, "above_one", True):  # a backcross, say: its 0 and 1 are no sign of halving
         options = replace(options, like=replace(as_read, coding={"certain": True}))
     source = frame_source(frame, options, "the genotypes")
     unchanged = (source.coding.get("low"), source.coding.get("high")) == (0, ploidy)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['table_source', 'texts', 'grid_source', 'frame_source']
 
-# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #9e4ace68
+# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #63c3b7ab
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,13 +24,16 @@ from gsnb.inputs.layout import (
     MOST_LEADING,
     POSITION,
     Hints,
+    asides_first,
     count_leading,
+    describes_rows,
     id_column,
+    is_aside,
     leading_column,
     lines_are_rows,
 )
 from .source import MarkerSource, spans
-from .tables import as_text, names_lines, unguarded
+from .tables import as_text, names_lines, squeezed, unguarded
 
 # %% ../../nbs/1_inputs/12b_marker_tables.ipynb #356cdb97
 def _by_alleles(matrix: Array, genotypes: list[tuple[str, ...]]) -> int:
@@ -61,7 +64,7 @@ def _row_ids(headings: Sequence[str], leading: Array, at: int) -> list[str]:
     chromosome, position = leading_column(headings, CHROMOSOME), leading_column(headings, POSITION)
     if chromosome is None or position is None:
         return ids
-    unnamed = at in (chromosome, position) or (not headings[at] and ids[0] in ("0", "1"))
+    unnamed = describes_rows(headings[at]) or (not headings[at] and ids[:1] in (["0"], ["1"]))
     places = zip(ids, leading[:, chromosome], leading[:, position], strict=True)
     return [
         f"{part}_{place}" if place and (unnamed or text in ("", ".")) else text
@@ -89,6 +92,9 @@ def table_source(
     """The source for a table: its `leading` columns as text, then numbers or positions in `genotypes`."""
     headings, columns = header[: leading.shape[1]], [unguarded(text) for text in header[leading.shape[1] :]]
     at = id_column(headings, leading)
+    if asides := [place for place, text in enumerate(leading[:, at]) if is_aside(text)]:
+        note(f"{name}: these rows hold no calls: {listing(leading[asides, at])}.")
+        leading, matrix = np.delete(leading, asides, axis=0), np.delete(matrix, asides, axis=0)
     rows = _row_ids(headings, leading, at)
     if not (all(rows) and all(columns)):
         down, across = (
@@ -105,7 +111,7 @@ def table_source(
     by_row = lines_are_rows(
         rows, columns, [headings[at], *others], _by_alleles(matrix, genotypes), hints, name, in_memory
     )
-    if others and len(headings) != 11:
+    if others and squeezed(headings[at]) != "rs":  # a HapMap file always has them
         note(f"{name}: these columns describe the rows and hold no calls: {listing(others)}.")
     lines, sites, matrix = (rows, columns, matrix) if by_row else (columns, rows, matrix.T)
     index, alleles = pd.Index(lines, dtype=str), None if by_row else _declared(headings, leading)
@@ -140,6 +146,8 @@ def grid_source(grid: Array, numbers: Array, hints: Hints, name: str) -> MarkerS
     """The source for a grid of text with a header. `numbers` are those of its rows in the file."""
     if min(grid.shape) < 2:
         raise InputError(f"{name} holds no genotypes: it needs a header, a column of ids, and calls.")
+    if order := asides_first(grid[0]):
+        grid = grid[:, order]
     header = list(grid[0])
     count = count_leading(header, grid[1:101, :MOST_LEADING], name)
 
@@ -161,6 +169,9 @@ def frame_source(frame: pd.DataFrame, hints: Hints, name: str, in_memory: bool =
         "" if at < MOST_LEADING and text.startswith("Unnamed: ") else text for at, text in enumerate(header)
     ]
     extra = levels.shape[1]
+    if order := asides_first(["", *header[extra:]]):
+        columns = [at - 1 for at in order[1:]]
+        frame, header = frame.iloc[:, columns], header[:extra] + [header[extra + at] for at in columns]
     sample = texts(frame.iloc[:40, :MOST_LEADING].to_numpy(object))
     ids = np.full((len(sample), 1), "id", dtype=object)
     count = count_leading(["line", *header[extra:]], np.hstack([ids, sample]), name) - 1

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'open_text_table']
 
-# %% ../../nbs/1_inputs/12d_text_tables.ipynb #d2a51923
+# %% ../../nbs/1_inputs/12d_text_tables.ipynb #2f14e576
 import csv
 import io
 import re
@@ -23,7 +23,7 @@ from ..basics.messages import InputError, note, plural
 from .calls import Calls
 from .fields import Fields, batches, open_rows, split_fields
 from .files import FilePath, decode
-from .layout import MOST_LEADING, Hints, count_leading
+from .layout import MOST_LEADING, Hints, asides_first, count_leading
 from .marker_tables import table_source
 from .source import MarkerSource
 from .tables import sniff_separator
@@ -54,7 +54,7 @@ def _top(rows: Batch, separator: str) -> tuple[int, int, int] | None:
     filled = [sum(map(bool, row)) for row in cells]
     for at, (header, below) in enumerate(pairwise(cells)):
         widest = max(filled[at + 1 :])
-        if filled[at] < widest - 1 or filled[at] < 2 or header[0].startswith(("##", "# ")):
+        if 2 * filled[at] < widest or filled[at] < 2 or header[0].startswith(("##", "# ")):
             continue
         short = len(below) == len(header) + 1 and all(header) and any(row[-1] for row in cells[at + 1 :])
         if filled[at] + (short or not all(header[: filled[at]])) >= widest and filled[at] <= len(below):
@@ -130,6 +130,8 @@ def open_text_table(path: FilePath, hints: Hints) -> MarkerSource | None:
             return list(islice(chain([""] * short, _cells(row, separator), [""] * width), width))
 
         header = header_of(first[start][1].decode(errors="replace"))
+        if asides_first(header):
+            return None
         corner = [
             header_of(row[:2000].decode(errors="replace"))[short:][:MOST_LEADING]
             for _, row in first[start + 1 : start + 21]

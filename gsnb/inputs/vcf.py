@@ -100,7 +100,7 @@ class _Reading:
     lines: list[str]
     ploidy: int | None
     blocks: Blocks
-    units: list[int] = field(default_factory=list)  # the ploidy that each block was counted in; 0 without GT
+    units: list[int] = field(default_factory=list)  # the ploidy that each marker was counted in; 0 without GT
     lengths: set[int] = field(default_factory=set)  # the numbers of alleles seen in GT
 
     def where(self, numbers: list[int], cell: int) -> str:
@@ -159,7 +159,7 @@ class _Reading:
                 expected[absent] = as_floats(dosages[absent])
             dosages = expected
         self.blocks.add(dosages)
-        self.units.append(max(lengths, default=0))
+        self.units += [max(lengths, default=0)] * len(dosages)
         self.lengths |= lengths
 
 
@@ -184,20 +184,20 @@ def _places(record: tuple[int, list[bytes]]) -> tuple[int | None, ...]:
     parts = record[1][8].split(b":")
     return tuple(parts.index(part) if part in parts else None for part in (b"GT", b"DS"))
 
-# %% ../../nbs/1_inputs/13a_vcf.ipynb #fd65c2e7
-def _bring_to_ploidy(reading: _Reading, like: MarkerSource | None) -> int:
-    """Find the ploidy of the file, which `GT` shows and `DS` only bounds, and scale each block to it."""
-    blocks, name = reading.blocks, reading.name
+# %% ../../nbs/1_inputs/13a_vcf.ipynb #0f3595cb
+def _finish(reading: _Reading, like: MarkerSource | None) -> tuple[Array, int]:
+    """The dosages of markers × lines, all in the file's ploidy, which `GT` shows and `DS` only bounds."""
+    dosages, units, name = reading.blocks.joined(), np.array(reading.units), reading.name
     ploidy = reading.ploidy or (like.ploidy if like and reading.lengths <= {1} else None)
     if reading.lengths:
         ploidy = settle_ploidy(reading.lengths, ploidy, name)
-    for at, unit in enumerate(reading.units):
-        if ploidy and unit not in (0, ploidy):
-            blocks.parts[at] = compact(as_floats(blocks.parts[at]) * (ploidy / unit))
-    doses = [part for part in blocks.parts if part.dtype.kind == "f"]
-    blocks.fractional = bool(doses)
-    least = min((float(np.fmin.reduce(part, None, initial=0)) for part in doses), default=0)
-    most = max((float(np.fmax.reduce(part, None, initial=0)) for part in doses), default=0)
+        if (fewer := (units > 0) & (units < ploidy)).any():
+            scaled = compact(as_floats(dosages[fewer]) * (ploidy / units[fewer, None]))
+            if not scaled.dtype == dosages.dtype == np.int8:
+                dosages, scaled = as_floats(dosages), as_floats(scaled)
+            dosages[fewer] = scaled
+    least = float(np.fmin.reduce(dosages, None, initial=0)) if dosages.dtype.kind == "f" else 0
+    most = float(np.fmax.reduce(dosages, None, initial=0))
     if not ploidy:
         ploidy = max(2, 2 * int(np.ceil(min(most, 12) / 2 - 0.005)))
         note(f"{name}: read DS as dosages from 0 to {ploidy}.")
@@ -205,7 +205,7 @@ def _bring_to_ploidy(reading: _Reading, like: MarkerSource | None) -> int:
         raise InputError(
             f"DS in {name} runs from {least:g} to {most:g}, not from 0 to {ploidy}. Give the ploidy (--ploidy)."
         )
-    return ploidy
+    return dosages, ploidy
 
 # %% ../../nbs/1_inputs/13a_vcf.ipynb #a9d37d72
 def open_vcf(path: FilePath, hints: Hints) -> MarkerSource:
@@ -232,10 +232,8 @@ def open_vcf(path: FilePath, hints: Hints) -> MarkerSource:
         raise InputError(f"{name} holds no sites.")
     if failed:
         note(f"{name}: kept {plural(failed, 'site')} whose FILTER is not PASS.")
-    ploidy, blocks = _bring_to_ploidy(reading, hints.like), reading.blocks
+    dosages, ploidy = _finish(reading, hints.like)
     table = np.array(decode(b"\t".join(sites), name).split("\t"), dtype=object).reshape(-1, 3)
     alleles = np.where(table[:, 1:] == ".", "", table[:, 1:])
     markers = marker_names(table[:, 0], alleles, hints.like, name)
-    return MarkerSource(
-        pd.Index(lines, dtype=str), markers, partial(read_floats, blocks.joined().T), ploidy, alleles
-    )
+    return MarkerSource(pd.Index(lines, dtype=str), markers, partial(read_floats, dosages.T), ploidy, alleles)
