@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FixedEffects', 'GBLUP', 'TGBLUP']
 
-# %% ../../nbs/2_models/10_estimators.ipynb #9acf10f8
+# %% ../../nbs/2_models/10_estimators.ipynb #505290a5
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +23,7 @@ from sklearn.utils.validation import (
 from ..basics.arrays import Array, product
 from ..basics.messages import InputError, listing
 from ..inputs.source import CentredMarkers, MarkerSource
-from .forms import Form, smaller_form
+from .forms import Form, LineForm, smaller_form
 from .gblup import Fit, fit_reduced
 from .kernels import KERNELS, Kernels
 from .mixture import MixtureFit, fit_mixture
@@ -124,9 +124,8 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix, trained = self._matrix(X, reset=False), self._relationship
         if isinstance(trained, MarkerRelationship):
-            extended: Relationship = trained.extended(
-                CentredMarkers(MarkerSource.of(matrix), trained.markers.means)
-            )
+            source = MarkerSource.of(matrix).take(columns=trained.markers.source.markers.to_numpy())
+            extended: Relationship = trained.extended(CentredMarkers(source, trained.markers.means))
         elif diagonal is None and needs_diagonal:
             raise InputError(
                 "With a precomputed kernel this needs diagonal=, each line's kinship with itself."
@@ -219,9 +218,11 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         if self.kernel != "linear" or isinstance(self._fit, MixtureFit):
             raise AttributeError(f"The {self.kernel} kernel has no marker effects.")
         form, coefficients = self._fit.reduction.form, self._fit.coefficients @ self._fit.probabilities
-        if form.size == len(form.rows):
+        if isinstance(form, LineForm):
             coefficients = product(form.relationship.features(form.rows).T, form.scales * coefficients)
-        return np.asarray(coefficients / np.sqrt(self._relationship.scale))
+        effects = np.zeros(self.n_features_in_)
+        effects[self._relationship.markers.source.markers] = coefficients / np.sqrt(self._relationship.scale)
+        return effects
 
 # %% ../../nbs/2_models/10_estimators.ipynb #bf5ad574
 class TGBLUP(ClassifierMixin, _MixedModel):  # type: ignore[misc]

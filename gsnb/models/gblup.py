@@ -49,6 +49,7 @@ class Fit:
     coefficients: Array
     genetic_variance: float
     residual_variance: float
+    either_side: tuple[float, ...] = ()
 
     @property
     def heritability(self) -> float:
@@ -58,6 +59,13 @@ class Fit:
     def solution(self) -> Solution:
         """The model at the most probable ratio."""
         return Solution(self.reduction.form, self.y, self.ratio, self.fixed, self.reduction.root(self.ratio))
+
+    @cached_property
+    def _solutions(self) -> list[Solution]:
+        form, root = self.reduction.form, self.reduction.root
+        return [Solution(form, self.y, ratio, self.fixed, root(ratio)) for ratio in self.either_side] or [
+            self.solution
+        ]
 
     def _batches(
         self, rows: Array, fixed: Array | None, relationship: Relationship | None
@@ -86,12 +94,12 @@ class Fit:
         """The same with error variances, in the trait's units squared, and reliabilities."""
         parts, lines = [], self.reduction.form.view(relationship)
         for batch, x, profiles, means in self._batches(rows, fixed, relationship):
-            mean, within = (
-                means @ self.probabilities,
-                self.solution.moments(profiles, lines.diagonal(batch), x),
+            mean, own = means @ self.probabilities, lines.diagonal(batch)
+            _, within, reliability = np.mean(
+                [each.moments(profiles, own, x) for each in self._solutions], axis=0
             )
             between = (means - mean[:, None]) ** 2 @ self.probabilities
-            parts.append((mean, self.genetic_variance * within.variance + between, within.reliability))
+            parts.append((mean, self.genetic_variance * within + between, reliability))
         return Prediction(*np.hstack(parts))
 
 # %% ../../nbs/2_models/08_gblup.ipynb #bc33bdbf
@@ -115,7 +123,7 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     single = form.relationship.dtype == np.float32
     low = np.log(max(1e-6, -2 * least, 1e-5 * greatest * single))
     mode, bend = peak(lambda log_ratios: score(log_ratios)[0], low, 14)
-    if single and greatest > 3000 * (np.exp(mode) + least):
+    if single and greatest > 1500 * (np.exp(mode) + least):
         return fit_reduced(reduce(form.double()), y, method, fixed)
 
     steps = np.linspace(-5.6, 5.6, 15) / np.sqrt(max(bend, 0.5)) if method == "bayes" else np.zeros(1)
@@ -127,16 +135,11 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     reduced = found.solved[:, -1] - np.einsum("jp,jpn->jn", found.effects, found.solved[:, :-1])
     found.effects[:, 0] += level
     variances = float(probabilities @ genetic), float(probabilities @ (genetic * np.exp(nodes)))
-    return Fit(
-        reduction,
-        y,
-        fixed,
-        float(np.exp(mode)),
-        probabilities,
-        found.effects.T,
-        reduction.back(reduced.T),
-        *variances,
-    )
+    shares = probabilities * genetic / variances[0]  # a variance given δ is in units of the genetic variance
+    spread = np.sqrt(shares @ (nodes - shares @ nodes) ** 2)
+    sides = tuple(np.exp(shares @ nodes + spread * np.array([-1, 1]))) if spread > 0.1 else ()
+    columns = found.effects.T, reduction.back(reduced.T)
+    return Fit(reduction, y, fixed, float(np.exp(mode)), probabilities, *columns, *variances, sides)
 
 # %% ../../nbs/2_models/08_gblup.ipynb #206307a3
 def fit_gblup(

@@ -43,7 +43,7 @@ class Tridiagonal(Reduction):
 
     def __init__(self, form: Form) -> None:
         self.form, matrix = form, form.matrix.T
-        reduce, self._reflect = get_lapack_funcs(["sytrd", "ormqr"], [matrix])
+        reduce = get_lapack_funcs("sytrd", [matrix])
         packed, diagonal, beside, factors, _ = reduce(matrix, lower=True, lwork=32 * form.size)
         # The reflections start one row down. Read from its second cell on, the array is in ormqr's layout
         # with no copy, but for a spare last row.
@@ -62,7 +62,8 @@ class Tridiagonal(Reduction):
         if self.form.size == 1:
             return columns
         shifted = np.vstack([columns[1:], np.zeros(columns.shape[1])])
-        rotated = self._reflect("L", transpose, self._packed, self._factors, shifted, columns.shape[1])[0]
+        reflect = get_lapack_funcs("ormqr", [self._packed])
+        rotated = reflect("L", transpose, self._packed, self._factors, shifted, columns.shape[1])[0]
         return np.vstack([columns[:1], rotated[:-1]])
 
     def forward(self, columns: Array) -> Array:

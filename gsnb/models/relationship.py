@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Relationship', 'precision_for', 'KinshipRelationship', 'MarkerRelationship', 'relationship_of', 'from_markers']
 
-# %% ../../nbs/2_models/03_relationship.ipynb #812dfe3f
+# %% ../../nbs/2_models/03_relationship.ipynb #1bbca888
 import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -17,7 +17,7 @@ from ..basics.arrays import Array, gram, product
 from ..basics.memory import available_memory, require_memory
 from ..basics.messages import InputError
 from ..inputs.source import CentredMarkers, MarkerSource, as_slice, spans, submatrix
-from .grm import marker_blocks
+from .grm import marker_blocks, marker_means
 
 if TYPE_CHECKING:
     from gsnb.inputs.matching import Matched
@@ -236,10 +236,5 @@ def relationship_of(matched: "Matched") -> Relationship:
 # %% ../../nbs/2_models/03_relationship.ipynb #c395e998
 def from_markers(dosages: Array, n_reference: int | None = None, dtype: Any = None) -> MarkerRelationship:
     """The relationship of the rows of a matrix of floats, in which NaN is a missing call."""
-    reference = dosages[:n_reference]
-    means = reference.mean(axis=0, dtype=float)
-    if (gaps := np.isnan(means)).any():
-        calls = reference[:, as_slice(np.flatnonzero(gaps))]
-        called = calls == calls
-        means[gaps] = np.where(called, calls, 0).sum(axis=0, dtype=float) / np.maximum(called.sum(axis=0), 1)
-    return MarkerRelationship(CentredMarkers(MarkerSource.of(dosages), means), len(reference), dtype)
+    reference = np.arange(n_reference or len(dosages))
+    return MarkerRelationship(marker_means(MarkerSource.of(dosages), reference), len(reference), dtype)

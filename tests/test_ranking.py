@@ -1,0 +1,196 @@
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+import gsnb
+
+
+@pytest.fixture(scope="module")
+def small(wheat):
+    """150 lines, of which the first 120 have phenotypes."""
+    return wheat.markers.iloc[::4, ::5], 10 + wheat.phenotypes.iloc[::4][:120]
+
+
+def test_the_table_is_gblups(small):
+    markers, phenotypes = small
+    table = gsnb.select_lines(*small, traits="GY_E1").table.set_index("line")
+    varying = markers.loc[table.index, markers[:120].std() > 0]
+    model = gsnb.GBLUP("bayes").fit(varying.loc[phenotypes.index], phenotypes["GY_E1"])
+    np.testing.assert_allclose(table[["predicted", "std_error"]].T, model.predict(varying, True), atol=1e-6)
+    np.testing.assert_allclose(table["reliability"], model.reliability(varying), atol=1e-6)
+    np.testing.assert_allclose(
+        table["versus_threshold"], table["predicted"] - phenotypes["GY_E1"].quantile(0.8)
+    )
+    assert table["rank"].tolist() == list(range(1, 151))
+    assert table["predicted"].round(8).is_monotonic_decreasing and table["selected"].is_monotonic_decreasing
+    assert set(table.index[table["phenotyped"]]) == set(phenotypes.index)
+
+
+def test_count_candidates_and_checks(small):
+    markers, phenotypes = small
+    checks = phenotypes["GY_E1"].sort_values().index[[60, -1]]
+    candidates = [*markers.index[100:], *checks]
+    ranking = gsnb.select_lines(
+        *small, traits="GY_E1", top=gsnb.Checks(checks), candidates=candidates, count=7
+    )
+    assert set(ranking.table["line"]) == set(candidates) - set(checks)
+    assert (
+        ranking.advance["line"].tolist()
+        == ranking.table.query("selected")["line"].tolist()
+        == ranking.table["line"][:7].tolist()
+    )
+    assert list(ranking.checks.index) == list(checks)
+
+
+def test_a_count_needs_no_line_above_the_threshold(small):
+    with pytest.raises(gsnb.InputError, match="Cannot select for GY_E1: 0 of 120"):
+        gsnb.select_lines(*small, traits="GY_E1", top=gsnb.Value(99))
+    ranking = gsnb.select_lines(*small, traits="GY_E1", top=gsnb.Value(99), count=5)
+    assert len(ranking.advance) == 5
+    assert ranking.findings[0].startswith("This list could not be checked")
+
+
+def test_weights_make_an_index_and_limits_strike_out(small):
+    markers, phenotypes = small
+    phenotypes = phenotypes.mask(np.arange(120)[:, None] % 7 == np.arange(4))
+    ranking = gsnb.select_lines(
+        markers, phenotypes, weights={"GY_E1": 2, "GY_E2": -1}, limits="GY_E4 >= 10", count=20
+    )
+    predicted = ranking.table.pivot(index="line", columns="trait", values="predicted")
+    scores = (predicted - phenotypes.mean()) / phenotypes.std()
+    best = (2 * scores["GY_E1"] - scores["GY_E2"])[predicted["GY_E4"] >= 10].nlargest(20)
+    assert ranking.advance["line"].tolist() == best.index.tolist()
+    np.testing.assert_allclose(ranking.advance["index"], best)
+
+
+def test_a_trait_that_only_limits_stays_out_of_the_index(small):
+    line = small[1]["GY_E2"].sort_values().index[60]
+    ranking = gsnb.select_lines(*small, traits="GY_E1", limits=f"GY_E2<{small[1]['GY_E2'][line]}")
+    alone = gsnb.select_lines(*small, traits="GY_E1").advance["line"]
+    assert ranking.advance["line"].tolist() == [
+        name for name in alone if name in set(ranking.advance["line"])
+    ]
+    assert 0 < len(ranking.advance) < len(alone)
+    named = gsnb.select_lines(
+        small[0].rename({line: "Kachu"}),
+        small[1].rename({line: "Kachu"}),
+        traits="GY_E1",
+        limits="GY_E2<kachu",
+    )
+    assert named.ranker.limits == ranking.ranker.limits
+
+
+def test_no_test_phenotype_reaches_the_index(small):
+    markers, phenotypes = small
+    before = gsnb.select_lines(markers, phenotypes).study.predictions.query("fold == 1")
+    altered = phenotypes.copy()
+    altered.loc[before["line"].unique()] *= 3
+    after = gsnb.select_lines(markers, altered).study.predictions.query("fold == 1")
+    assert "selection index" in set(before["trait"])
+    assert before[["score", "threshold", "cut"]].equals(after[["score", "threshold", "cut"]])
+
+
+def test_family_means_explain_a_family_trait(wheat):
+    from sklearn.cluster import KMeans
+
+    families = pd.Series(KMeans(8, random_state=0).fit_predict(wheat.markers), wheat.markers.index)
+    y = (families + np.random.default_rng(0).normal(size=599)).rename("y")
+    accuracy = gsnb.select_lines(wheat.markers, y, family=families).families.iloc[0]
+    assert accuracy["family_means"] > accuracy["overall"] > 0.7
+    assert abs(accuracy["within_families"]) < 0.15
+
+
+def test_a_warning_comes_first(wheat):
+    noise = wheat.phenotypes["GY_E1"].sample(frac=1, random_state=0).set_axis(wheat.phenotypes.index)
+    assert gsnb.select_lines(wheat.markers, noise).findings[0].startswith("The markers predict nothing")
+    exact = wheat.markers.iloc[:, :100].sum(axis=1).rename("y")
+    assert "explain everything" in gsnb.select_lines(wheat.markers.iloc[:, :100], exact).findings[0]
+
+
+def miscalibration(markers, phenotypes):
+    fifths = gsnb.evaluate(markers, phenotypes, models="RO", probabilities=True, repeats=2).calibration()
+    return (fifths["p_top"] - fifths["top"]).abs().mean()
+
+
+def test_p_top_is_calibrated_on_wheat(wheat):
+    assert miscalibration(wheat.markers, wheat.phenotypes) <= 0.03
+
+
+def test_p_top_is_calibrated_on_eyt1(public_data):
+    assert miscalibration(public_data / "eyt1/markers.csv.gz", public_data / "eyt1/phenotypes.csv") <= 0.03
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"traits": "GY_E1", "lower_is_better": True},
+        {"traits": "GY_E1", "model": "B", "quality": gsnb.Quality(min_maf=0.1, impute="mode")},
+        {"traits": "GY_E1", "model": "svm:share"},
+        {"weights": {"GY_E1": 1, "GY_E2": -3}, "limits": "GY_E5>9.8", "count": 6},
+    ],
+)
+@pytest.mark.parametrize("shape", ["wide", "tall", "fractional"])
+def test_a_saved_model_gives_what_select_would_have(small, tmp_path, options, shape):
+    markers, phenotypes = small
+    rng = np.random.default_rng(0)
+    markers = markers.mask(rng.random(markers.shape) < 0.05).iloc[:, : 60 if shape == "tall" else None]
+    markers = (markers + rng.normal(0, 0.1, markers.shape)).clip(0, 2) if shape == "fractional" else markers
+    gsnb.select_lines(markers[:120], phenotypes, **options).save(tmp_path / "model.gsnb")
+    later = gsnb.predict_lines(tmp_path / "model.gsnb", markers[110:].iloc[::-1, ::-1])
+    now = gsnb.select_lines(markers, phenotypes, candidates=markers.index[110:], **options)
+    pd.testing.assert_frame_equal(later.table, now.table)
+    pd.testing.assert_frame_equal(later.advance, now.advance)
+
+
+def test_a_model_saved_from_a_kinship(small, tmp_path):
+    markers, phenotypes = small
+    gsnb.select_lines(kinship=gsnb.grm(markers[:120]), phenotypes=phenotypes["GY_E1"]).save(
+        tmp_path / "model.gsnb"
+    )
+    K = gsnb.grm(markers)
+    now = gsnb.select_lines(kinship=K, phenotypes=phenotypes["GY_E1"])
+    pd.testing.assert_frame_equal(gsnb.predict_lines(tmp_path / "model.gsnb", kinship=K).table, now.table)
+    with pytest.raises(gsnb.InputError, match="needs a kinship"):
+        gsnb.predict_lines(tmp_path / "model.gsnb", markers)
+    with pytest.raises(gsnb.InputError, match="no row in this kinship for the training line"):
+        gsnb.predict_lines(tmp_path / "model.gsnb", kinship=K.iloc[5:, 5:])
+
+
+def test_what_is_not_a_model_is_refused(small, tmp_path):
+    path, ranking = tmp_path / "model.gsnb", gsnb.select_lines(*small, traits="GY_E1")
+    with pytest.raises(gsnb.InputError, match="Cannot open"):
+        gsnb.predict_lines(path, small[0])
+    ranking.save(path)
+    whole = path.read_bytes()
+    with pytest.raises(gsnb.InputError, match="cannot be saved"):
+        gsnb.select_lines(*small, traits="GY_E1", model=Ridge()).save(path)
+    assert path.read_bytes() == whole
+    for damaged in whole[:-100], whole[:200] + bytes(50) + whole[250:], b"line,yield\n":
+        path.write_bytes(damaged)
+        with pytest.raises(gsnb.InputError, match="not a gsnb model, or is damaged"):
+            gsnb.predict_lines(path, small[0])
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": "gsnb model", "version": 2}))
+    with pytest.raises(gsnb.InputError, match="Upgrade gsnb"):
+        gsnb.predict_lines(path, small[0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"count": 0}, "at least 1"),
+        ({"candidates": ["nobody"]}, "no genotyped candidate 'nobody'"),
+        ({"limits": "GY_E1=3"}, "not of the form"),
+        ({"limits": "GY_E1<=9,5"}, "decimal point"),
+        ({"weights": {"GY_E1": 0}}, "not all zero"),
+        ({"weights": {"GY_E1": -1}, "lower_is_better": "GY_E1"}, "only once"),
+        ({"model": "B"}, "no values to add up"),
+    ],
+)
+def test_bad_options_name_their_cause(small, options, message):
+    with pytest.raises(gsnb.InputError, match=message):
+        gsnb.select_lines(*small, **options)
