@@ -9,9 +9,10 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #f059a212
+# %% ../nbs/0_basics/05_public_names.ipynb #88bc42bf
 _MODULES = {
     "InputError": "basics.messages",
+    "simulate": "inputs.simulate",
     "reproduce_selection": "papers.selection",
     "select_lines": "selection.ranking",
     "predict_lines": "selection.saved",
