@@ -9,7 +9,7 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-# %% ../nbs/0_basics/05_public_names.ipynb #88bc42bf
+# %% ../nbs/0_basics/05_public_names.ipynb #cd51b03b
 _MODULES = {
     "InputError": "basics.messages",
     "simulate": "inputs.simulate",
@@ -34,6 +34,11 @@ _MODULES = {
     "TGBLUP": "models.estimators",
     "Quality": "inputs.quality",
     "read_kinship": "inputs.kinship",
+    "design_training_set": "training.design",
+    "size_curve": "training.size",
+    "smallest_size": "training.size",
+    "design_per_cluster": "training.tailored",
+    "design_per_line": "training.tailored",
 }
 
 # %% ../nbs/0_basics/05_public_names.ipynb #a20ec1e9
