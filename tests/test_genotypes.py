@@ -313,6 +313,7 @@ def test_layouts(read, text):
         ("P,0,1,2,2,0,0,2,1\nQ,2,1,0,0,0,2,2,1\n", "no header"),
         ("P,0,2,2\nQ,2,1,2\nR,0,0,2\n", "no header"),
         ("line,m1,m2\nP,0,1\nQ,1-,0\n", "'1-'"),
+        ("AlleleID,P,Q\n1001|F|0-5:A>G,0,2\n1002|F|0-9:C>T,1,0\n", "DArT"),
         ("line,m1,m2\n", "no genotypes"),
         ("line,m1,m2\nP,NA,NA\nQ,NA,NA\n", "Every call"),
         ("line,yield,height\nP,5100,98\nQ,4800,103\n", "no genotypes"),
@@ -322,6 +323,21 @@ def test_layouts(read, text):
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("coding", "stray"), [("iupac", "H"), ("iupac", "B"), ("ABH", "C"), ("AB", "GG"), ("AG", "0/0")]
+)
+def test_a_call_from_another_alphabet_is_missing(coding, stray):
+    dosages = made_up()
+    assert_same(table(as_source(coded(dosages, coding, stray))), dosages)
+
+
+def test_one_long_call_does_not_change_the_ploidy():
+    letters = coded(made_up(), "AG")
+    letters.iloc[3, 3] = "AAG"
+    with pytest.raises(InputError, match="more alleles than the rest"):
+        as_source(letters)
 
 
 def test_repeated_names(read):

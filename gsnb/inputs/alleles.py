@@ -102,6 +102,27 @@ def _ordered(seen: dict[str, float], known: list[str], declared: str) -> list[st
             return listed
     return sorted(seen, key=lambda allele: -seen[allele]) if len(seen) > 2 else [*seen, "", ""][:2]
 
+# %% ../../nbs/1_inputs/11_alleles.ipynb #c8227ade
+def _one_alphabet(genotypes: list[tuple[str, ...]], counts: Array, name: str) -> list[tuple[str, ...]]:
+    """The genotypes, with those outside the table's commonest alphabet made empty."""
+    alphabets = [
+        np.array([all(re.fullmatch(form, allele) for allele in call) for call in genotypes])
+        for form in (r"[ACGT]+|[ID+]", "[AB]", r"\d+")
+    ]
+    inside = max(alphabets, key=lambda fits: counts[fits].sum())
+    sizes = np.array([len(call) for call in genotypes])
+    spelt = np.array(["/".join(call) for call in genotypes])
+    longest = inside & (sizes == sizes[inside].max(initial=0))
+    if counts[longest].sum() < 0.01 * counts.sum():
+        raise InputError(
+            f"A few calls in {name} have more alleles than the rest: {listing(spelt[longest])}. Correct them."
+        )
+    if strays := int(counts[~inside].sum()):
+        note(
+            f"{name}: read {plural(strays, 'call')} unlike the others as missing: {listing(spelt[~inside])}."
+        )
+    return [call if fits else () for call, fits in zip(genotypes, inside, strict=True)]
+
 # %% ../../nbs/1_inputs/11_alleles.ipynb #c85d4376
 def from_letters(
     matrix: Array,
@@ -114,20 +135,21 @@ def from_letters(
     declared: Sequence[str] | None = None,
 ) -> MarkerSource:
     """The source for a compact matrix of lines × sites that holds positions in `genotypes`."""
-    if any(allele in "ACGT" for call in genotypes for allele in call if len({*call} & {"A", "B"}) == 0):
-        # Among bases, B and H are IUPAC's letters for "one of three", and 0 is no allele.
-        genotypes = [() if {"B", "0"} & {*call} else call for call in genotypes]
-    ploidy = settle_ploidy({len(call) for call in genotypes if call}, ploidy, name)
-    genotypes, last = [*genotypes, ()], len(genotypes)
+    last = len(genotypes)
     if matrix.dtype == np.int8:
         codes = np.minimum(matrix.T.view(np.uint8), last)
     else:
         codes = np.nan_to_num(matrix.T, nan=last).astype(np.int32)
+    counts = _genotype_counts(codes, last + 1)
+    genotypes = [*_one_alphabet(genotypes, counts.sum(axis=0)[:-1], name), ()]
+    ploidy = settle_ploidy({len(call) for call in genotypes if call}, ploidy, name)
     letters = sorted({allele for call in genotypes for allele in call})
     dosage_of = np.array([copies(genotypes, allele, ploidy) for allele in [*letters, ""]])
-    totals = _genotype_counts(codes, last + 1) @ np.nan_to_num(dosage_of[:-1].T)
+    totals = counts @ np.nan_to_num(dosage_of[:-1].T)
 
     known, rows, pairs = _known_alleles(like), [], []
+    for site in pd.Index(sites)[pd.Index(sites).duplicated()]:  # the name does not say which is which
+        known.pop(site, None)
     for row, (site, total) in enumerate(zip(sites, totals.tolist(), strict=True)):
         seen = {allele: count for allele, count in zip(letters, total, strict=True) if count}
         reference, *others = _ordered(seen, known.get(site, []), "" if declared is None else declared[row])

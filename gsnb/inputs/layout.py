@@ -21,7 +21,7 @@ from .source import MarkerSource
 from .tables import as_text, names_lines, squeezed
 
 # %% ../../nbs/1_inputs/12a_layout.ipynb #f2d7c366
-_MARKER = re.compile(r"(marker|snp|rs|locus|loci|probe|probeset|variant|site)s?(id|name)?|alleleid")
+_MARKER = re.compile(r"(marker|snp|rs|locus|loci|probe|probeset|variant|site)s?(id|name)?")
 CHROMOSOME = re.compile(r"chr|chrom|chromosome|lg|linkagegroup|contig|scaffold")
 POSITION = re.compile(r"(phys|physical|snp|chrom)?(pos|position|bp)(bp)?")
 _MAP = re.compile(
@@ -35,7 +35,7 @@ _ABOUT_LINES = re.compile(
 # No line or marker has one of these names, so they are not calls wherever they stand.
 _ASIDE = re.compile(
     r"chr|chrom|chromosome|pos|position|alleles|strand|assembly|center|protlsid|assaylsid|panel|panellsid|qccode|maf|callrate"
-    r"|heterozygosity|remarks?|comments?|notes?|total|sum|mean|average|family|pedigree|population"
+    r"|qual|filter|info|format|heterozygosity|remarks?|comments?|notes?|total|sum|mean|average|family|pedigree|population"
     r"|line|lineid|linename|taxa|gid|rs|marker|markerid|markername|snpid|snpname"
 )
 
@@ -76,6 +76,11 @@ def count_leading(header: Sequence[str], sample: Array, name: str) -> int:
     >>> count_leading(["snp", "chr", "pos", "Kachu"], np.array([["m1", "1", "5", "2"]]), "a.csv")
     3
     """
+    if "AlleleID" in header[:MOST_LEADING]:
+        raise InputError(
+            f"{name} is a DArT report, in which 2 is a heterozygote or a marker has two rows. "
+            "Convert it to VCF or to dosages, for example with the R package dartR."
+        )
     names = [heading for heading in header[1:200] if heading]
     if len(names) > len(set(names)) and all(map(is_call, names)):
         raise InputError(f"{name} has no header. Name the markers, or the lines, in its first row.")

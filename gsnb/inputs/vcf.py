@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['is_vcf', 'open_vcf']
 
-# %% ../../nbs/1_inputs/13a_vcf.ipynb #9f894d47
+# %% ../../nbs/1_inputs/13a_vcf.ipynb #901e0aee
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, groupby
@@ -124,8 +125,13 @@ class _Reading:
 
     def expected(self, cells: Fields, place: int, counts: Array, where: Callable[[int], str]) -> Array:
         codes, words = _part(cells, place)
-        doses, codes = _parsed(codes, words, _doses, where), codes.reshape(len(counts), -1)
-        most = int(counts.max())
+        codes, most, spelt = codes.reshape(len(counts), -1), int(counts.max()), np.array(words)
+        if most == 1:
+            with suppress(ValueError):  # the usual case, at once; a slip is found and worded below
+                return np.asarray(
+                    np.where(np.isin(spelt, [b"", b"."]), b"nan", spelt).astype(float).take(codes)
+                )
+        doses = _parsed(codes, words, _doses, where)
         table = np.array([(dose + [np.nan] * most)[:most] for dose in doses]).T
         sizes = np.array([len(dose) if dose[0] == dose[0] else 0 for dose in doses])
         if sizes.max() > 1 and (extra := sizes[codes] > counts[:, None]).any():
