@@ -167,5 +167,5 @@ def design_training_set(
         components=component_table(request).assign(chosen=np.isin(request.involved, training)),
         criterion=request.criterion,
         ridge=request.ridge,
-        notes=notes,
+        notes=[*notes, request.describe()],
     )

@@ -142,7 +142,9 @@ def as_features(data: Any, aliases: Mapping[str, str]) -> pd.DataFrame:
 def as_population(
     markers: Any, kinship: Any, features: Any, aliases: Mapping[str, str], quality: Quality | None = None
 ) -> Population:
-    """The population of whichever one of markers, kinship and features is given."""
+    """The population of whichever one of markers, kinship and features is given; a population is itself."""
+    if isinstance(markers, Population):
+        return markers
     if sum(data is not None for data in (markers, kinship, features)) != 1:
         raise InputError("Give exactly one of genotypes, a kinship and a table of features.")
     if features is not None:

@@ -128,6 +128,15 @@ class Request:
         _, least, most = self.family_limits
         return range(max(int(least.sum()), 1), int(most.sum()) + 1)
 
+    def describe(self) -> str:
+        """What was asked, as a sentence for the notes."""
+        included = f", to add to {plural(len(self.included), 'included line')}" if len(self.included) else ""
+        components = plural(self.features.shape[1] - (self.criterion != "cd"), "component")
+        return (
+            f"Chose among {plural(len(self.candidates), 'candidate')} for {plural(len(self.targets), 'target')}"
+            f"{included}, by the criterion {self.criterion!r} on {components} with a ridge of {self.ridge:.4g}."
+        )
+
     def limits(self, size: int) -> Limits:
         """The limits on `size` new lines, if any set meets them."""
         size, sizes = whole(size, "The size"), self.sizes
@@ -203,10 +212,6 @@ def _roles(
         raise InputError(f"A line cannot be both included and excluded: {listing(lines[both])}.")
     if not len(free := np.setdiff1d(offered, np.union1d(included, excluded))):
         raise InputError("No candidate is left once the included and excluded lines are set aside.")
-    note(
-        f"Chose among {plural(len(free), 'candidate')} for {plural(len(wanted), 'target')}"
-        + (f", to add to {plural(len(included), 'included line')}." if len(included) else ".")
-    )
     return wanted, free, included
 
 # %% ../../nbs/4_training/08_request.ipynb #713061fc
@@ -269,9 +274,6 @@ def as_request(
     scores = population.scores(involved, components)
     if not scores.size:
         raise InputError("The candidates and targets do not differ, so no set is better than another.")
-    note(
-        f"Used the criterion {criterion!r} on {plural(scores.shape[1], 'component')}, with a ridge of {ridge:.4g}."
-    )
     scores = scores if criterion == "cd" else with_ones(scores)
     return Request(
         population,

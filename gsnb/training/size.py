@@ -89,7 +89,9 @@ def size_curve(markers: Any = None, sizes: Iterable[int] | None = None, **option
     }
     if not checked:
         raise InputError("The list of sizes is empty.")
-    return SizeCurve(*_curve(request, {size: request.choose(size) for size in checked}), notes)
+    return SizeCurve(
+        *_curve(request, {size: request.choose(size) for size in checked}), [*notes, request.describe()]
+    )
 
 # %% ../../nbs/4_training/10_size.ipynb #e268d49c
 def smallest_size(markers: Any = None, *, reliability: float, **options: Any) -> SizeCurve:
@@ -118,4 +120,4 @@ def smallest_size(markers: Any = None, *, reliability: float, **options: Any) ->
             )
         low, high = high + 1, min(2 * high, sizes[-1])
     size = low + bisect_left(range(low, high), reliability, key=reached)
-    return SizeCurve(*_curve(request, sets), notes, reliability, size)
+    return SizeCurve(*_curve(request, sets), [*notes, request.describe()], reliability, size)

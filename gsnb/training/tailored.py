@@ -120,7 +120,7 @@ def _tailor(request: Request, size: int, groups: Array, notes: list[str]) -> Tai
         own[groups == group] = population.reliability(rows, request.targets[groups == group], request.ridge)
     targets = pd.DataFrame({"group": groups, "reliability": own, "shared_reliability": shared})
     lines = {group: population.lines[rows].tolist() for group, rows in sets.items()}
-    return TailoredDesigns(lines, targets, notes, request)
+    return TailoredDesigns(lines, targets, [*notes, request.describe()], request)
 
 # %% ../../nbs/4_training/11_tailored.ipynb #15766b1b
 def design_per_cluster(
