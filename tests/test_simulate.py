@@ -74,7 +74,8 @@ def mean_of_trials(heritability, markers):
                 "heritability": model.heritability_,
                 "reliability": model.reliability(X[new]).mean(),
                 "squared_accuracy": np.corrcoef(predicted, truth)[0, 1] ** 2,
-                "slope": np.polyfit(predicted, truth, 1)[0],
+                "covariance": np.cov(predicted, truth)[0, 1],
+                "variance": predicted.var(ddof=1),
                 "covered": np.mean(np.abs(predicted - truth) < 1.96 * error),
             }
         )
@@ -101,7 +102,8 @@ def test_reliability_is_the_squared_accuracy(trials):
 
 
 def test_predictions_are_shrunk_by_the_right_amount(trials):
-    assert trials["slope"] == pytest.approx(1, abs=0.1)
+    # Pooled, because one population's slope has no bound as its estimated heritability nears 0.
+    assert trials["covariance"] / trials["variance"] == pytest.approx(1, abs=0.1)
 
 
 def test_intervals_cover_the_truth(trials):
