@@ -2,6 +2,7 @@ import gzip
 import json
 import pickle
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from writers import FORMATS, alleles_of, coded, made_up, write_plink, write_rows, write_table, write_vcf
 
-from gsnb import InputError, read_genotypes
+from gsnb import InputError, predict_lines, read_genotypes, select_lines
 from gsnb.inputs.attached import attached
 from gsnb.inputs.fields import split_fields
 from gsnb.inputs.genotypes import as_source, open_genotypes
@@ -139,6 +140,57 @@ def test_polyploids(tmp_path, ploidy):
     assert_same(table(as_source(dosages / ploidy, ploidy=ploidy)), dosages)
 
 
+@pytest.fixture(scope="module")
+def trial():
+    dosages = made_up(70, 90, missing=0.02)
+    rng = np.random.default_rng(0)
+    phenotypes = (dosages.fillna(1) @ rng.normal(size=90) + rng.normal(size=70)).to_frame("yield")[:60]
+    return dosages, phenotypes, select_lines(dosages, phenotypes).table.set_index("line")["predicted"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_format_gives_the_same_predictions_now_and_later(tmp_path, trial, form):
+    dosages, phenotypes, expected = trial
+    ranking = select_lines(FORMATS[form](tmp_path, dosages.iloc[::-1, ::-1]), phenotypes)
+    found = ranking.table.set_index("line")["predicted"]
+    np.testing.assert_allclose(found[expected.index], expected, atol=1e-3)
+    ranking.save(tmp_path / "model.gsnb")
+    for later in (form, "vcf", "centred csv.gz"):
+        (folder := tmp_path / f"{len(list(tmp_path.iterdir()))}").mkdir()
+        one = predict_lines(tmp_path / "model.gsnb", FORMATS[later](folder, dosages[-1:])).table
+        np.testing.assert_allclose(one["predicted"], expected[dosages.index[-1]], atol=1e-3)
+
+
+@pytest.mark.parametrize("form", ["csv", "shares", "tsv with a map", "letters", "hapmap", "vcf with DS"])
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, form):
+    path, rng = FORMATS[form](tmp_path, made_up(4, 5)), np.random.default_rng(0)
+    whole = path.read_bytes()
+    patches = [
+        b"",
+        b"\n",
+        b"\r",
+        b"\t",
+        b",",
+        b";",
+        b'"',
+        b" ",
+        b"-",
+        b":",
+        b"/",
+        b"99",
+        b"e9",
+        b"\xe9",
+        b"#",
+    ]
+    for _ in range(120):
+        at, skip = rng.integers(len(whole)), rng.choice([0, 1, 3, 20, 999])
+        path.write_bytes(whole[:at] + patches[rng.integers(len(patches))] + whole[at + skip :])
+        with suppress(InputError):
+            found = read_genotypes(path)
+            assert found.columns.is_unique
+            assert not ((found < 0) | (found > attached(found, "ploidy"))).any(axis=None)
+
+
 @given(st.lists(st.lists(st.text("01./A-", max_size=70), min_size=3, max_size=3), min_size=1, max_size=8))
 def test_fields_are_those_of_a_plain_split(rows):
     codes, words = split_fields([",".join(row).encode() for row in rows], b",", 3).distinct()
@@ -240,6 +292,15 @@ def test_a_later_line_keeps_the_ploidy_and_the_missing_code():
     assert_same(table(later), line)
     later = as_source(line - 1, like=as_source(made_up().fillna(-1)))
     np.testing.assert_equal(table(later).to_numpy(), [[NAN, 0, 1]])
+
+
+def test_letters_of_one_line_are_refused_by_a_model_that_knows_no_alleles(tmp_path):
+    training = made_up()
+    path = FORMATS["letters"](tmp_path, training[-1:])
+    for data in (path, read_genotypes(path)):
+        with pytest.raises(InputError, match="trained on numbers"):
+            as_source(data, like=as_source(training))
+    assert_same(table(as_source(path, like=as_source(FORMATS["plink"](tmp_path, training)))), training[-1:])
 
 
 def test_a_third_allele_in_only_one_of_two_files(read, read_vcf):

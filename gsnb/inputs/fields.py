@@ -29,6 +29,8 @@ def open_rows(path: FilePath) -> BinaryIO:
 
 def batches(stream: BinaryIO, size: int = 2**19) -> Iterator[list[tuple[int, bytes]]]:
     """The rows that are not blank, with their numbers, in batches small enough for the processor's cache."""
+    # Once glibc has freed so large a block, it keeps a batch's scratch memory for the next batch.
+    np.empty(24 * 2**20, np.uint8)
     count = 0
     while data := stream.read(size) + stream.readline():
         rows = io.BytesIO(data if count else data.removeprefix(b"\xef\xbb\xbf")).readlines()

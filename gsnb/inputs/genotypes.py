@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['open_genotypes', 'read_genotypes', 'as_source']
 
-# %% ../../nbs/1_inputs/14_genotypes.ipynb #89a5f789
+# %% ../../nbs/1_inputs/14_genotypes.ipynb #c3921369
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,6 +17,7 @@ import pandas as pd
 
 from ..basics.memory import require_memory
 from ..basics.messages import InputError, collect_notes, listing, note
+from .alleles import with_both_alleles
 from .attached import attach, attached
 from .calls import precision
 from .files import FilePath, is_r_file, read_r_objects
@@ -138,7 +139,7 @@ def _from_read_table(frame: pd.DataFrame, hints: Hints) -> MarkerSource:
         source = replace(source, coding=coding or source.coding)
     if known is not None and source.alleles is None:
         source = replace(source, alleles=known.reindex(source.markers).fillna("").to_numpy(object))
-    return source
+    return with_both_alleles(source, hints.like, "the genotypes") if "lines_in" in coding else source
 
 # %% ../../nbs/1_inputs/14_genotypes.ipynb #dca28436
 def as_source(data: Any, *, sheet: str | None = None, **options: Any) -> MarkerSource:

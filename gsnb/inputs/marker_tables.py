@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['table_source', 'texts', 'grid_source', 'frame_source']
 
-# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #63c3b7ab
+# %% ../../nbs/1_inputs/12b_marker_tables.ipynb #ccb54b1c
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note
-from .alleles import from_letters, marker_names
+from .alleles import from_letters, marker_names, with_both_alleles
 from .calls import Calls, as_floats, compact
 from .dosages import from_numbers
 from gsnb.inputs.layout import (
@@ -120,6 +120,7 @@ def table_source(
         if not by_row and (column := leading_column(headings, "alleles?")) is not None:
             listed = leading[:, column]
         source = from_letters(matrix, genotypes, index, sites, name, hints.ploidy, hints.like, listed)
+        source = with_both_alleles(source, hints.like, name)
     else:
         markers = marker_names(sites, alleles, hints.like, name)
         source = replace(

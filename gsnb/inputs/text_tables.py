@@ -34,7 +34,10 @@ Batch = list[tuple[int, bytes]]
 def _cells(row: str, separator: str) -> list[str]:
     if '"' not in row:
         return [cell.strip() for cell in row.split(separator)]
-    return [cell.strip() for cell in next(csv.reader([row], delimiter=separator, skipinitialspace=True))]
+    return [
+        cell.strip()
+        for cell in next(csv.reader([row.replace("\r", " ")], delimiter=separator, skipinitialspace=True))
+    ]
 
 
 def _table_rows(batch: Batch, separator: bytes) -> Batch:
