@@ -29,7 +29,7 @@ from ..training.validation import accuracy, optimised_and_random, paired_interva
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/5_papers/02_training_study.ipynb #52ffbb2a
+# %% ../../nbs/5_papers/02_training_study.ipynb #01014528
 DATASETS = ("arabidopsis", "wheat200", "rice44k", "maize282")
 SIZES, TARGETS, MIDDLE = (25, 50, 80), 50, 50
 BASELINES = {
@@ -39,11 +39,11 @@ BASELINES = {
     "settings": "default",
 }
 SETTINGS = {
-    "λ 0.01": (0.01, 150),
-    "λ 100": (100.0, 150),
+    "ridge 0.01": (0.01, 150),
+    "ridge 100": (100.0, 150),
     "5 PCs": (1.0, 5),
     "40 PCs": (1.0, 40),
-    "5 PCs, λ 0.01": (0.01, 5),
+    "5 PCs, ridge 0.01": (0.01, 5),
 }
 
 # %% ../../nbs/5_papers/02_training_study.ipynb #38503c6c
@@ -158,7 +158,7 @@ def _findings(comparison: pd.DataFrame) -> Iterator[str]:
 
     subjects = {
         "per cluster": "a set and model per cluster of targets",
-        "pooled": "one model on all the lines of the clusters' sets, which takes more plots,",
+        "pooled": "one model on all the lines of the clusters' sets",
         "per line": "a set and model per target line",
     }
     for (experiment, method), table in comparison.groupby(["experiment", "method"], sort=False):
@@ -177,7 +177,7 @@ def _findings(comparison: pd.DataFrame) -> Iterator[str]:
                 yield f"With targets {where}, optimising does harm for {cases(worse)}."
             continue
         change = (
-            f"Against one set for all, {subjects[method]}"
+            f"Against one set for all, which takes fewer plots, {subjects[method]}"
             if method in subjects
             else f"Designing with {method}"
         )
@@ -276,7 +276,7 @@ class TrainingStudy(Summarised):
         figures["Optimised against random"] = _differences(part, labels, "random sets")
         for experiment, title, against in [
             ("tailoring", "One model against several", "one set for all"),
-            ("settings", "The ridge and the number of components", "λ 1 and 150 PCs"),
+            ("settings", "The ridge and the number of components", "ridge 1 and 150 PCs"),
         ]:
             part = table[table["experiment"] == experiment]
             figures[title] = _differences(part, part["method"], against)
@@ -308,8 +308,9 @@ def reproduce_training(
     results = run_tasks(_repeat, traits, tasks, jobs=jobs, scheduler=scheduler, progress="Repeats")
     columns = ["dataset", "trait", "repeat", "experiment", "size", "method", "accuracy"]
     runs = pd.DataFrame([row for rows in results for row in rows], columns=columns).round(4)
-    if lacking := traits.keys() - set(runs["dataset"][runs["experiment"] == "other cluster"]):
-        notes.append(f"No cluster is of a size to serve as targets in {listing(sorted(lacking))}.")
+    clustered = runs["experiment"].eq("other cluster").groupby([runs["dataset"], runs["trait"]]).any()
+    for name, trait in clustered.index[~clustered]:
+        notes.append(f"{name}: No cluster of the lines with {trait} is of a size to serve as the targets.")
     if undefined := int(runs["accuracy"].isna().sum()):
         notes.append(
             f"Left out {plural(undefined, 'run')} in which the predictions or the phenotypes did not vary."
