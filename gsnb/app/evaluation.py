@@ -16,7 +16,7 @@ from ..inputs.agreement import plot_agreement
 from ..selection.study import METRICS, Study
 from ..selection.top import TopRule
 
-# %% ../../nbs/6_app/07_evaluation.ipynb #06cadc56
+# %% ../../nbs/6_app/07_evaluation.ipynb #068d2ffa
 TERMS = {
     "f1": "Sensitivity and precision in one number, from 0 to 1.",
     "kappa": "How well the list agrees with the truth: 0 is a random list, and 1 a perfect one.",
@@ -29,9 +29,9 @@ TERMS = {
 }
 MODELS = {
     "R": "Predicts each line's value, and selects those predicted to beat the threshold.",
-    "B": "Predicts each line's chance of being top, with a cut tuned to treat top and other lines equally well.",
-    "RO": "The predictions of R, with a cut tuned to treat top and other lines equally well.",
-    "RK": "Also learns from combinations of markers, and selects as many lines as there are top ones.",
+    "B": "Predicts each line's chance of being top, and tunes its cut as RO does.",
+    "RO": "Predicts each line's value, and tunes the cut to keep as large a share of the top lines as it drops of the rest.",
+    "RK": "Also learns from combinations of markers, and keeps as many lines as are top. For lines to grow, not to cross.",
 }
 
 # %% ../../nbs/6_app/07_evaluation.ipynb #ac996473

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['top_rule', 'column_or_file', 'splitting', 'Loaded', 'check_genotypes', 'genotype_files', 'reading', 'named_set',
-           'new_genotypes', 'trial']
+           'new_genotypes', 'population', 'trial', 'stand_in']
 
-# %% ../../nbs/6_app/02_loading.ipynb #799336b6
+# %% ../../nbs/6_app/02_loading.ipynb #da09d7f0
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from gsnb.app.options import (
     refuse,
 )
 from ..basics.messages import InputError, note
+from ..inputs.attached import attached
 from ..inputs.genotypes import open_genotypes
 from ..inputs.kinship import read_kinship
 from ..inputs.matching import as_aliases
@@ -78,6 +79,10 @@ class Loaded(NamedTuple):
     citation: str = ""
 
 
+def _quality(filters: Filters) -> Quality:
+    return Quality(**given(**vars(filters)))
+
+
 def check_genotypes(options: Genotypes, filters: Filters, **others: Any) -> None:
     """Refuse options that do not fit together, before anything is read. `others` may replace the files."""
     sources = others | {"genotypes": options.genotypes, "kinship": options.kinship}
@@ -90,7 +95,7 @@ def check_genotypes(options: Genotypes, filters: Filters, **others: Any) -> None
         refuse("is for a file of --genotypes or a --kinship", genotype_sheet=options.genotype_sheet)
     if options.genotypes is None and not others.get("dataset"):
         refuse("is for markers, and there are none", **vars(filters))
-    Quality(**given(**vars(filters)))
+    _quality(filters)
 
 # %% ../../nbs/6_app/02_loading.ipynb #e2ef36d9
 def genotype_files(options: Genotypes, **hints: Any) -> dict[str, Any]:
@@ -119,7 +124,7 @@ def named_set(name: str, options: Genotypes, filters: Filters) -> Loaded:
         refuse(f"is for markers, and {data.name} has only a kinship", **vars(filters))
         keywords["kinship"] = data.kinship
     else:
-        keywords |= {"markers": data.markers, "quality": Quality(**given(**vars(filters)))}
+        keywords |= {"markers": data.markers, "quality": _quality(filters)}
         if data.kinship is not None:
             note(f"Used the markers of {data.name}, not its published kinship.")
     return Loaded(keywords, f"{data.name}: {data.citation}")
@@ -133,6 +138,21 @@ def new_genotypes(dataset: str | None, options: Genotypes) -> Loaded:
         return Loaded({name: keywords.get(name) for name in ("markers", "kinship", "aliases")}, citation)
     files = genotype_files(options) if options.kinship else {"markers": options.genotypes, **reading(options)}
     return Loaded(files | {"aliases": options.aliases})
+
+# %% ../../nbs/6_app/02_loading.ipynb #210a03d1
+def population(
+    dataset: str | None, features: Path | None, options: Genotypes, filters: Filters, **labels: Any
+) -> Loaded:
+    """The data of `design`, with each of the `labels` as a file or as the data set's own."""
+    check_genotypes(options, filters, dataset=dataset, features=features)
+    files = {name: Path(text) for name, text in given(**labels).items()}
+    if dataset is None:
+        data = {"features": features} if features else genotype_files(options)
+        return Loaded(data | files | {"aliases": options.aliases, "quality": _quality(filters)})
+    keywords, citation = named_set(dataset, options, filters)
+    known = attached(keywords.pop("phenotypes"), "labels", {})
+    own = {name: known[text] for name, text in labels.items() if text is not None and text in known}
+    return Loaded(keywords | files | own, citation)
 
 # %% ../../nbs/6_app/02_loading.ipynb #5b45b58d
 def trial(
@@ -168,5 +188,16 @@ def trial(
         aliases=aliases,
         **layout,
     )
-    keywords = {"phenotypes": table, "aliases": aliases, "quality": Quality(**given(**vars(filters)))}
+    keywords = {"phenotypes": table, "aliases": aliases, "quality": _quality(filters)}
     return Loaded(keywords | genotype_files(genotypes, known_lines=table.index))
+
+# %% ../../nbs/6_app/02_loading.ipynb #c43e2d2e
+def stand_in(names: Sequence[str], genotypes: Genotypes, phenotypes: Phenotypes) -> dict[str, Any]:
+    """The data of `reproduce`: nothing, or the files that take the place of the one set named."""
+    if not given(genotypes=genotypes.genotypes, kinship=genotypes.kinship, phenotypes=phenotypes.phenotypes):
+        refuse("is for files that stand in for a data set", **vars(genotypes), **vars(phenotypes))
+        return {}
+    if len(names) != 1:
+        raise InputError("Name the one --dataset that these files stand in for.")
+    keywords = trial(None, genotypes, Filters(), phenotypes, {}, phenotypes.trait).keywords
+    return {name: keywords.get(name) for name in ("markers", "kinship", "phenotypes")}

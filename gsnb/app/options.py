@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RUN', 'given', 'flag', 'at_most_one', 'refuse', 'numbers_by_trait', 'Genotypes', 'Filters', 'Phenotypes', 'Top',
-           'Validation', 'Work', 'Output']
+           'Validation', 'Sizes', 'Lines', 'Search', 'Work', 'Output']
 
 # %% ../../nbs/6_app/01_options.ipynb #e17e15f0
 import math
@@ -144,6 +144,78 @@ class Validation:
     """A column of years, or a file: each year is predicted from the earlier ones."""
     family: str | None = None
     """A column of families, or a file: adds the accuracy within families."""
+
+# %% ../../nbs/6_app/01_options.ipynb #94155004
+@Parameter(name="*", group=Group("How many lines", sort_key=0.5))
+@dataclass(frozen=True)
+class Sizes:
+    size: int | None = None
+    """How many lines to choose, beyond those in --include."""
+    reliability: float | None = None
+    """In place of a size: the fewest lines that give the targets this mean reliability."""
+    curve: bool = False
+    """Show reliability against size."""
+    curve_size: tuple[int, ...] = ()
+    """A size for that curve. [default: eight sizes, up to 1,000]"""
+    clusters: str | None = None
+    """A set for each cluster of targets: how many to find, or a file with each target's cluster."""
+    per_target: bool = False
+    """A set for each target."""
+
+    @property
+    def wants_curve(self) -> bool:
+        return self.curve or bool(self.curve_size)
+
+    def check(self) -> None:
+        at_most_one(size=self.size, reliability=self.reliability)
+        curve = {"curve_size": self.curve_size} if self.curve_size else {"curve": self.curve}
+        at_most_one(reliability=self.reliability, clusters=self.clusters, per_target=self.per_target, **curve)
+        if self.size is None and self.reliability is None and not self.wants_curve:
+            raise InputError("Say how many lines to choose: give --size, --reliability or --curve.")
+
+# %% ../../nbs/6_app/01_options.ipynb #7c37a91e
+@Parameter(name="*", group=Group("Which lines (a file has one id on each row)", sort_key=2))
+@dataclass(frozen=True)
+class Lines:
+    targets: Path | None = None
+    """The lines to be predicted. [default: all]"""
+    candidates: Path | None = None
+    """The lines to choose from. [default: all but the targets]"""
+    include: Path | None = None
+    """Lines that must be in, such as checks or lines already phenotyped."""
+    exclude: Path | None = None
+    """Lines that may not be in."""
+    families: str | None = None
+    """A file with each line's family, or a label of the --dataset."""
+    min_per_family: int | None = None
+    """The least number of lines from each family."""
+    max_per_family: int | None = None
+    """The greatest number of lines from each family."""
+
+# %% ../../nbs/6_app/01_options.ipynb #d5a630d2
+@Parameter(name="*", group=Group("Criterion and search", sort_key=3))
+@dataclass(frozen=True)
+class Search:
+    criterion: Literal["pev", "exact", "cd"] | None = None
+    """Prediction error variance on principal components, the same exactly, or mean CD. [default: pev]"""
+    components: int | None = None
+    """How many principal components. [default: 150, or all features]"""
+    heritability: float | None = None
+    """The heritability of line means that the trial is expected to have. [default: 0.5]"""
+    ridge: float | None = None
+    """The ridge penalty, in place of the heritability."""
+    optimiser: Literal["hybrid", "genetic", "exchange"] | None = None
+    """'genetic' is the paper's algorithm, and 'hybrid' polishes it by exchange. [default: hybrid]"""
+    generations: int | None = None
+    """For the genetic optimiser. [default: 500]"""
+    restarts: int | None = None
+    """For the genetic optimiser. [default: 1]"""
+
+    def keywords(self) -> dict[str, Any]:
+        at_most_one(heritability=self.heritability, ridge=self.ridge)
+        if self.optimiser != "genetic":
+            refuse("is for --optimiser genetic", generations=self.generations, restarts=self.restarts)
+        return given(**vars(self))
 
 # %% ../../nbs/6_app/01_options.ipynb #482411d9
 RUN = Group("Run and results", sort_key=7)

@@ -16,7 +16,7 @@ from typing import Any
 
 from .report import Report, columns_of, remainder, roles_in_words
 
-# %% ../../nbs/6_app/06_page.ipynb #23572654
+# %% ../../nbs/6_app/06_page.ipynb #d06dcf25
 STYLE = """
 :root { --ink: #1c2622; --soft: #55625c; --rule: #dde3df; --green: #00694d; --tint: #eef6f2; }
 * { box-sizing: border-box; }
@@ -41,14 +41,17 @@ details { margin-top: 1rem; padding-top: 1rem; }
 summary { cursor: pointer; font-weight: 600; }
 .how, .more, dl { color: var(--soft); }
 .more, dl { font-size: .88rem; }
-.frame { overflow-x: auto; margin: 1rem 0 .5rem; }
+.frame { overflow-x: auto; margin: 1rem 0 .5rem;
+  /* a shadow at the edge, for as long as there is more to the right */
+  background: linear-gradient(to left, #fff 50%, #fff0) right / 3rem 100% no-repeat local,
+    linear-gradient(to left, #0004, #0000) right / 1rem 100% no-repeat scroll; }
 .frame img { display: block; max-width: 100%; height: auto; }
 .frame img.wide { min-width: 42rem; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; min-width: 55%; }
 th, td { padding: .35rem .7rem; text-align: left; }
 th { vertical-align: bottom; line-height: 1.25; border-bottom: 2px solid var(--ink); }
 td { white-space: nowrap; border-bottom: 1px solid var(--rule); }
-tbody tr:nth-child(even) { background: #f7f9f8; }
+tbody tr:nth-child(even) { background: #00402008; }
 .number { text-align: right; }
 dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .25rem 1rem; max-width: 50rem; }
 dt { font-weight: 600; color: var(--ink); }
@@ -58,14 +61,14 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; background: #f3f5f4; paddi
 @media (max-width: 34rem) { dl { display: block; } dd { margin-bottom: .5rem; } ul { padding-left: 1.2rem; } }
 @media print {
   body { font-size: 10pt; border: 0; } main { padding: 0; max-width: none; } nav { display: none; }
-  .frame { overflow: visible; } .frame img.wide { min-width: 0; } table { font-size: 8pt; }
+  .frame { overflow: visible; background: none; } .frame img.wide { min-width: 0; } table { font-size: 8pt; }
   th, td { padding: .15rem .35rem; } td { white-space: normal; } td.number { white-space: nowrap; }
   tr, img, .answer, .warning, .pictured { break-inside: avoid; }
   details::details-content { content-visibility: visible; }
 }
 """
 
-# %% ../../nbs/6_app/06_page.ipynb #10dbb7ab
+# %% ../../nbs/6_app/06_page.ipynb #60b1b168
 TEMPLATE = """<!doctype html>
 {% macro pairs(items) %}
 <dl>{% for name, text in items.items() %}<dt>{{ name }}</dt><dd>{{ text }}</dd>{% endfor %}</dl>
@@ -123,7 +126,7 @@ TEMPLATE = """<!doctype html>
 <ul>{% for text in report.notes %}<li>{{ text }}</li>
 {% else %}<li>Nothing was dropped, merged, recoded or imputed.</li>{% endfor %}</ul>
 {% if roles %}<h3>How the columns of the phenotypes were read</h3>{{ pairs(roles) }}{% endif %}
-{% if report.citation %}<h3>Source of the data</h3><p>{{ report.citation }}</p>{% endif %}
+{% if report.citation %}<h3>Source</h3><p>{{ report.citation }}</p>{% endif %}
 </section>
 <section id="repeat"><h2>To repeat this run</h2>
 <pre>{{ command }}</pre>
@@ -143,7 +146,7 @@ def picture(figure: Any) -> tuple[str, bool]:
     image = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gsnb"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
+        figure.savefig(image, format="svg", facecolor="none", dpi=200, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), bool(
         figure.get_figwidth() > 7
     )

@@ -20,11 +20,13 @@ from .report import Report
 from .terminal import summary_text
 from ..basics.messages import collect_notes
 
-# %% ../../nbs/6_app/11_running.ipynb #2696d0cf
+# %% ../../nbs/6_app/11_running.ipynb #c6644146
 FILES = {
     "evaluate": "summary.csv folds.csv predictions.csv relative_efficiency.csv differences.csv families.csv",
     "select": "advance.csv ranking.csv families.csv model.gsnb",
     "predict": "advance.csv ranking.csv families.csv",
+    "design": "training_set.csv summary.csv targets.csv size_curve.csv sets.csv",
+    "reproduce": "comparison.csv summary.csv means.csv relative_efficiency.csv runs.csv",
 }
 
 # %% ../../nbs/6_app/11_running.ipynb #4fd63afa
@@ -34,7 +36,9 @@ def options_in_force(arguments: Mapping[str, Any]) -> dict[str, list[str]]:
     for name, value in arguments.items():
         options |= vars(value) if is_dataclass(value) else {name: value}
     return {
-        flag(name): list(map(str, value)) if isinstance(value, tuple) else [str(value)]
+        name if name == "paper" else flag(name): list(map(str, value))
+        if isinstance(value, tuple)
+        else [str(value)]
         for name, value in given(**options).items()
     }
 
@@ -47,7 +51,10 @@ def run(verb: str, work: Callable[[], Report], arguments: Mapping[str, Any], typ
     check_folder(folder, names, map(Path, filter(os.path.isfile, inputs)))
     with collect_notes() as notes:
         report = work()
-    report = replace(report, notes=list(dict.fromkeys([*notes, *report.notes])))
+    told = tuple(report.notes)  # a study of several data sets repeats each note, after the name of its set
+    report = replace(
+        report, notes=[*(text for text in notes if not any(own.endswith(text) for own in told)), *told]
+    )
     files = dict(report.files)
     if not output.no_report:
         from gsnb.app.page import render

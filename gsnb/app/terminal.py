@@ -54,7 +54,7 @@ def summary_text(report: Report, folder: Path, written: Iterable[str]) -> str:
         [paragraph(text) for text in report.answer],
         [table_text(head, 16)] if head.table is not None and len(head.table) else [],
         ["What was done to the data:", *(paragraph(text, "  - ") for text in notes)] if notes else [],
-        [paragraph(report.citation, "Data: ")] if report.citation else [],
+        [paragraph(report.citation, "Source: ")] if report.citation else [],
         [paragraph(f"Wrote to {folder}: {', '.join(names)}")],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
