@@ -5,6 +5,8 @@ BIN := $(abspath $(VENV))/bin
 METADATA := settings.ini setup.py pyproject.toml
 # The checks run side by side, one per core, so each gets one BLAS thread.
 SERIAL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# Cells marked `public_data` run only where GSNB_DATA holds that data, so no check downloads it.
+NBDEV_TEST := $(SERIAL) $(BIN)/nbdev-test $(if $(GSNB_DATA),--flags public_data)
 
 .PHONY: demo test lint lab export notebooks
 
@@ -12,7 +14,7 @@ demo: $(VENV)/.run
 	$(BIN)/gsnb evaluate --dataset wheat599
 
 test: lint
-	$(SERIAL) $(BIN)/nbdev-test
+	$(NBDEV_TEST)
 	$(SERIAL) $(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.dev
@@ -29,7 +31,7 @@ export: $(VENV)/.dev
 	$(BIN)/nbdev-export
 
 notebooks: export
-	$(SERIAL) $(BIN)/nbdev-test --save
+	$(NBDEV_TEST) --save
 	$(BIN)/nbdev-clean
 
 $(BIN)/python:
