@@ -71,3 +71,7 @@ def scratch(name: str, write: Callable[[Path], object]) -> Path:
         write(path)
         done.touch()
     return path
+
+
+class Skipped(Exception):
+    """A benchmark cannot run on this machine; the message says what it lacks."""
