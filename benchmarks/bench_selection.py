@@ -1,0 +1,140 @@
+"""Evaluating, selecting and predicting: on real data, on many traits, and at the largest sizes."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bed_reader import create_bed
+from harness import Row, best_time, run_gsnb, scratch
+
+import gsnb
+
+
+def write_programme(path, lines, markers, seed=0):
+    """A simulated programme as PLINK files and a CSV of yields. Beyond 10,000 markers, they are repeated."""
+    programme = gsnb.simulate(
+        lines, min(markers, 10_000), families=min(lines // 50, 400), founders=60, seed=seed
+    )
+    dosages = np.asfortranarray(programme.markers.to_numpy(np.int8))
+    names = {"iid": programme.markers.index, "sid": [f"snp{at}" for at in range(markers)]}
+    with create_bed(path, lines, markers, names) as bed:
+        for at in range(markers):
+            bed.write(dosages[:, at % dosages.shape[1]])
+    programme.phenotypes.to_csv(path.with_suffix(".csv"))
+
+
+def programme(lines, markers):
+    """The options that give a simulated programme to the command."""
+    path = scratch(f"programme_{lines}x{markers}.bed", partial(write_programme, lines=lines, markers=markers))
+    return "--genotypes", path, "--phenotypes", path.with_suffix(".csv")
+
+
+def command(work, *arguments, seconds=None, gigabytes=None, beside="", repeats=1):
+    with tempfile.TemporaryDirectory() as out:
+        took, peak = min(run_gsnb(*arguments, "--out", out) for _ in range(repeats))
+    target = ", ".join([*([f"{seconds} s"] if seconds else []), *([f"{gigabytes} GB"] if gigabytes else [])])
+    return Row(
+        work,
+        took,
+        peak,
+        beside,
+        target,
+        (took < seconds and peak < (gigabytes or np.inf)) if seconds else None,
+    )
+
+
+def bench_small():
+    seconds, gigabytes = min(run_gsnb("--help") for _ in range(5))
+    yield Row("`gsnb --help`", seconds, gigabytes, target="0.3 s", met=seconds < 0.3)
+    wheat, data = gsnb.datasets.load("wheat599"), ("--dataset", "wheat599")
+    yield Row(
+        "`evaluate`, wheat599, 4 traits",
+        best_time(lambda: gsnb.evaluate(wheat.markers, wheat.phenotypes).summary),
+    )
+    yield command("`gsnb evaluate`, the same with its report", "evaluate", *data, repeats=3)
+    yield Row(
+        "`select_lines`, wheat599, 1 trait",
+        best_time(lambda: gsnb.select_lines(wheat.markers, wheat.phenotypes["GY_E1"])),
+    )
+    yield command("`gsnb select`, the same with its report", "select", *data, "--trait", "GY_E1", repeats=3)
+    yield command(
+        "`gsnb select`, soynam's yield from its raw plots",
+        "select",
+        "--dataset",
+        "soynam",
+        "--trait",
+        "yield",
+    )
+
+
+def bench_many_traits():
+    rng, wheat = np.random.default_rng(0), gsnb.datasets.load("wheat599")
+    for name, markers in (
+        ("wheat599", wheat.markers),
+        ("2,000 lines × 5,000 markers", gsnb.simulate(2000, 5000).markers),
+    ):
+        genetic = markers.to_numpy(float) @ rng.normal(size=(markers.shape[1], 20))
+        traits = pd.DataFrame(
+            genetic / genetic.std(axis=0) + rng.normal(size=genetic.shape), markers.index
+        ).add_prefix("trait")
+
+        def study(phenotypes, markers=markers):
+            return gsnb.evaluate(markers, phenotypes, models=["R", "RO"]).summary
+
+        one, twenty = (best_time(partial(study, traits.iloc[:, :count]), 5) for count in (1, 20))
+        yield Row(
+            f"20 traits, R and RO, {name}",
+            twenty,
+            None,
+            f"one trait {one:.3g} s: **{twenty / one:.1f} times**",
+            "4 times",
+            twenty < 4 * one,
+        )
+
+
+def bench_model_b():
+    yield command(
+        "`gsnb evaluate --model B`, 5,000 lines × 5,000 markers",
+        "evaluate",
+        *programme(5000, 5000),
+        "--model",
+        "B",
+        seconds=180,
+    )
+
+
+def bench_many_lines():
+    yield command("`gsnb select`, 10,000 lines × 5,000 markers", "select", *programme(10_000, 5000))
+    yield command(
+        "`gsnb select`, 50,000 lines × 5,000 markers",
+        "select",
+        *programme(50_000, 5000),
+        seconds=120,
+        gigabytes=6,
+    )
+
+
+def bench_many_markers():
+    yield command("`gsnb select`, 2,000 lines × 100,000 markers", "select", *programme(2000, 100_000))
+    yield command(
+        "`gsnb select`, 2,000 lines × 1,000,000 markers",
+        "select",
+        *programme(2000, 1_000_000),
+        seconds=180,
+        gigabytes=3,
+    )
+
+
+def bench_predict():
+    _, genotypes, _, phenotypes = programme(100_000, 5000)
+    for trained in 5000, 50_000:
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "model.gsnb"
+            yields = pd.read_csv(phenotypes, index_col=0).sample(trained, random_state=0)
+            gsnb.select_lines(genotypes, yields, candidates=yields.index[:10], folds=2).save(model)
+            work = f"`gsnb predict`, 100,000 lines × 5,000 markers, trained on {trained:,}"
+            yield command(
+                work, "predict", "--fitted", model, "--genotypes", genotypes, seconds=60, gigabytes=2
+            )
