@@ -8,7 +8,7 @@ SERIAL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # Cells marked `public_data` run only where GSNB_DATA holds that data, so no check downloads it.
 NBDEV_TEST := $(SERIAL) $(BIN)/nbdev-test $(if $(GSNB_DATA),--flags public_data)
 
-.PHONY: demo test lint lab export notebooks
+.PHONY: bench demo test lint lab export notebooks
 
 demo: $(VENV)/.run
 	$(BIN)/gsnb evaluate --dataset wheat599
@@ -33,6 +33,14 @@ export: $(VENV)/.dev
 notebooks: export
 	$(NBDEV_TEST) --save
 	$(BIN)/nbdev-clean
+
+bench: $(VENV)/.dev $(VENV)-peers/.ready
+	PEERS=$(abspath $(VENV))-peers/bin $(BIN)/python benchmarks/run.py $(ONLY)
+
+$(VENV)-peers/.ready:
+	$(PYTHON) -m venv $(VENV)-peers
+	$(VENV)-peers/bin/python -m pip install --quiet janusx==1.0.27 genoselect==0.3.1
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
