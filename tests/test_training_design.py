@@ -237,3 +237,13 @@ def test_optimised_sets_predict_wheat_better_than_random_ones(wheat):
     assert (
         predictions(everyone, hidden, training, targets) == predictions(everyone, y, training, targets)
     ).all()
+
+
+def test_listed_lines_that_fail_quality_control(markers):
+    holed, poor = markers.copy(), markers.index[0]
+    holed.iloc[0, 5:] = np.nan
+    design = design_training_set(holed, 5, targets=markers.index[:10])
+    assert len(design.reliability) == 9
+    assert any(f"Passed over the target '{poor}'" in message for message in design.notes)
+    with pytest.raises(InputError, match=f"Too many calls are missing for the line to include '{poor}'"):
+        design_training_set(holed, 5, include=[poor])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Population', 'as_features', 'as_population']
 
-# %% ../../nbs/4_training/07_population.ipynb #687497e0
+# %% ../../nbs/4_training/07_population.ipynb #efa4a3b3
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,7 +19,8 @@ import pandas as pd
 from ..basics.arrays import Array, product
 from ..basics.memory import require_memory
 from ..basics.messages import InputError, listing, note, plural
-from ..inputs.ids import as_ids, id_order, rename
+from ..inputs.genotypes import as_source
+from ..inputs.ids import as_ids, id_key, id_order, rename
 from ..inputs.matching import match_tables
 from ..inputs.quality import Quality
 from ..inputs.source import spans
@@ -32,9 +33,13 @@ from .problem import Uncertainty
 # %% ../../nbs/4_training/07_population.ipynb #fc831066
 @dataclass(frozen=True, eq=False)
 class Population(ABC):
-    """Genotyped lines, sorted by id. `width` bounds the rank of their kinship K, whose variance is `scale`."""
+    """Genotyped lines, sorted by id; `dropped` are those that failed quality control.
+
+    `width` bounds the rank of their kinship K, and `scale` is its variance.
+    """
 
     lines: pd.Index
+    dropped: list[str]
     relationship: Relationship
     width: int
     scale: float
@@ -153,10 +158,14 @@ def as_population(
         if not np.ptp(values, axis=0).any():
             raise InputError("The features are the same for every line, so no set is better than another.")
         scale = float(values.var(axis=0).sum())
-        return _ByFeatures(table.index, from_markers(values), values.shape[1], scale, values.__getitem__)
-    matched = match_tables(markers, kinship=kinship, aliases=aliases, quality=quality)
+        return _ByFeatures(table.index, [], from_markers(values), values.shape[1], scale, values.__getitem__)
+    source = None if markers is None else as_source(markers)
+    matched = match_tables(source, kinship=kinship, aliases=aliases, quality=quality)
+    kept = set(map(id_key, matched.lines.tolist()))
+    genotyped = [] if source is None else rename(as_ids(source.lines), aliases)
+    dropped = [line for line in genotyped if id_key(line) not in kept]
     relationship, count = relationship_of(matched).double, len(matched.lines)
     width = relationship.n_features
     if width is None or count <= min(width, 5000):
-        return _ByKinship(matched.lines, relationship, count, 1.0)
-    return _ByFeatures(matched.lines, relationship, width, 1.0, relationship.features)
+        return _ByKinship(matched.lines, dropped, relationship, count, 1.0)
+    return _ByFeatures(matched.lines, dropped, relationship, width, 1.0, relationship.features)

@@ -51,13 +51,23 @@ def _ridge(heritability: float | None, ridge: float | None, scale: float) -> flo
     return float(ridge)
 
 # %% ../../nbs/4_training/08_request.ipynb #3edc05ab
-def _rows(ids: Any, lines: pd.Index, what: str, aliases: Mapping[str, str]) -> Array:
+def _rows(ids: Any, population: Population, what: str, aliases: Mapping[str, str]) -> Array:
     """The sorted rows of a list of lines. A string is a file, unless it is a line's id."""
+    lines = population.lines
     if isinstance(ids, PathLike) or (isinstance(ids, str) and (ids not in lines or Path(ids).is_file())):
         ids = read_ids(ids)
     elif isinstance(ids, pd.DataFrame):
         ids = next((ids[column] for column in ids if names_lines(str(column))), ids.index)
-    return np.unique(lines.get_indexer(resolve([] if ids is None else ids, lines, what, aliases)))
+    names = pd.Index(resolve([] if ids is None else ids, [*lines, *population.dropped], what, aliases))
+    rows = lines.get_indexer(names)
+    if len(lost := sorted(names[rows < 0])):
+        if what == "line to include" or (what == "target" and len(lost) == len(names)):
+            raise InputError(
+                f"Too many calls are missing for the {what} {listing(lost)}. Raise max_line_missing, "
+                "or take it off the list."
+            )
+        note(f"Passed over the {what} {listing(lost)}, which quality control dropped.")
+    return np.unique(rows[rows >= 0])
 
 # %% ../../nbs/4_training/08_request.ipynb #2f088875
 def labels_of(labels: Any, lines: pd.Index, what: str, aliases: Mapping[str, str]) -> Array:
@@ -193,19 +203,25 @@ class Request:
 
 # %% ../../nbs/4_training/08_request.ipynb #080a1f6b
 def _roles(
-    lines: pd.Index, targets: Any, candidates: Any, include: Any, exclude: Any, aliases: Mapping[str, str]
+    population: Population,
+    targets: Any,
+    candidates: Any,
+    include: Any,
+    exclude: Any,
+    aliases: Mapping[str, str],
 ) -> tuple[Array, Array, Array]:
     """The rows of the targets, of the candidates that are free to be chosen, and of the included lines."""
+    lines = population.lines
     everyone = np.arange(len(lines))
-    wanted = everyone if targets is None else _rows(targets, lines, "target", aliases)
+    wanted = everyone if targets is None else _rows(targets, population, "target", aliases)
     if not len(wanted):
         raise InputError("The list of targets is empty. Leave it out to design for the whole population.")
     if candidates is not None:
-        offered = _rows(candidates, lines, "candidate", aliases)
+        offered = _rows(candidates, population, "candidate", aliases)
     else:
         offered = everyone if len(wanted) == len(lines) else np.setdiff1d(everyone, wanted)
     included, excluded = (
-        _rows(ids, lines, f"line to {verb}", aliases)
+        _rows(ids, population, f"line to {verb}", aliases)
         for ids, verb in [(include, "include"), (exclude, "exclude")]
     )
     if len(both := np.intersect1d(included, excluded)):
@@ -262,7 +278,7 @@ def as_request(
     aliases = as_aliases(aliases)
     population = as_population(markers, kinship, features, aliases, quality)
     lines, ridge = population.lines, _ridge(heritability, ridge, population.scale)
-    wanted, free, included = _roles(lines, targets, candidates, include, exclude, aliases)
+    wanted, free, included = _roles(population, targets, candidates, include, exclude, aliases)
     family = np.full(len(lines), "all", dtype=object)
     if least or most:
         family = labels_of(families, lines, "family", aliases)
