@@ -11,6 +11,7 @@ from gsnb.models.gblup import fit_gblup, fit_reduced
 from gsnb.models.held_out import held_out, held_out_moments
 from gsnb.models.reduction import Spectral, Tridiagonal
 from gsnb.models.relationship import KinshipRelationship, from_markers
+from gsnb.models.reml import evidence_of, restricted_likelihood
 from gsnb.models.solver import Solution
 from gsnb.models.textbook import textbook_blup
 from gsnb.models.tgblup import fit_tgblup, sweep
@@ -182,3 +183,12 @@ def test_the_smaller_form_is_taken_and_a_huge_one_refused():
     assert "_kinship" not in vars(tall)
     with pytest.raises(InputError, match=r"A model of 3,000,000 lines needs about [\d,.]+ GB"):
         smaller_form(KinshipRelationship(np.eye(3), np.ones(3)), np.arange(3_000_000) % 3)
+
+
+@pytest.mark.parametrize("start", range(0, 400, 20))
+def test_reml_finds_the_peak_of_a_flat_likelihood(wheat, start):
+    rows, y = np.arange(20), wheat.phenotypes["GY_E1"].to_numpy()[start : start + 20]
+    fit = fit_gblup(from_markers(wheat.markers.to_numpy(float)[start : start + 20]), rows, y)
+    evidence = evidence_of(fit.reduction, np.column_stack([np.ones(20), y]))
+    ours, *others = restricted_likelihood(evidence(np.r_[np.log(fit.ratio), np.linspace(-12, 12, 2401)]), 19)
+    assert ours > max(others) - 1e-6

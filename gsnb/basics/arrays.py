@@ -25,10 +25,13 @@ def product(left: Array, right: Array) -> Array:
     >>> product(np.eye(2), np.array([3.0, 4.0]))
     array([3., 4.])
     """
-    if right.ndim == 1:
-        return product(left, right[:, None])[:, 0]
     if not (left.size and right.size):
-        return np.zeros((len(left), right.shape[1]))
+        return np.zeros((len(left), *right.shape[1:]))
+    if right.ndim == 1:
+        a, flip = _by_column(left)
+        return np.asarray(get_blas_funcs("gemv", [a])(1.0, a, right, trans=flip))
+    if right.shape[1] <= 3 and left.size > 10_000:  # gemm would spend longer packing `left` than using it
+        return np.column_stack([product(left, column) for column in right.T])
     (a, flip_a), (b, flip_b) = _by_column(left), _by_column(right)
     gemm = get_blas_funcs("gemm", [max(a, b, key=np.size)])
     return np.asarray(gemm(1.0, a, b, trans_a=flip_a, trans_b=flip_b))

@@ -90,7 +90,8 @@ def _symmetric(ids: list[str], values: Array) -> Array:
             "Give a similarity (for a distance between 0 and 1, 1 − distance), or the genotypes."
         )
     gaps *= 0.5
-    return np.asarray(values - gaps)
+    values -= gaps
+    return values
 
 # %% ../../nbs/1_inputs/21_kinship.ipynb #b7520802
 def _semidefinite(values: Array) -> Array:

@@ -40,7 +40,12 @@ def submatrix(matrix: Array, rows: Array, columns: Array) -> Array:
     across = as_slice(columns)
     if isinstance(across, slice):
         return np.asarray(matrix[as_slice(rows), across])
-    return np.asarray(matrix[as_slice(rows)].take(columns, axis=1))
+    part = np.empty((len(rows), len(columns)), matrix.dtype)
+    for span in spans(
+        len(rows), matrix.shape[1], cells=2**16
+    ):  # a few whole rows at a time stay in the cache
+        matrix[as_slice(rows[span])].take(columns, axis=1, out=part[span], mode="wrap")
+    return part
 
 # %% ../../nbs/1_inputs/01_source.ipynb #134fceea
 def _read_part(

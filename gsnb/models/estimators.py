@@ -100,7 +100,9 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(rows, y, weights)
         used = np.ones(len(y), bool) if weights is None else weights > 0
         if self.kernel != "precomputed":
-            self._relationship = from_markers(matrix)
+            self._relationship = from_markers(
+                matrix, dtype=np.float32 if matrix.dtype == np.float32 else None
+            )
         else:
             from gsnb.inputs.kinship import as_kinship
 

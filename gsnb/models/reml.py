@@ -58,12 +58,12 @@ def peak(curve: Callable[[Array], Array], low: float, high: float) -> tuple[floa
     if best in (0, len(grid) - 1):
         return float(grid[best]), 0.0
     centre, around = grid[best], heights[best - 1 : best + 2]
-    for closer in (0.1, 0.01, 0):
-        bend = (2 * around[1] - around[0] - around[2]) / step**2
-        if bend > 0:
-            centre = min(
-                max(centre + (around[2] - around[0]) / (2 * step * bend), grid[best - 1]), grid[best + 1]
-            )
-        if step := closer:
-            around = curve(centre + step * np.array([-1, 0, 1]))
+    for _ in range(12):
+        slope, bend = (around[2] - around[0]) / (2 * step), (2 * around[1] - around[0] - around[2]) / step**2
+        move = min(max(slope / bend if bend > 0 else np.sign(slope), -0.5), 0.5)
+        before, centre = centre, min(max(centre + move, grid[best - 1]), grid[best + 1])
+        if step < 0.1 and abs(centre - before) < 0.01:
+            break
+        step = 0.02
+        around = curve(centre + step * np.array([-1, 0, 1]))
     return float(centre), float(bend)
