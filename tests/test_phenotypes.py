@@ -204,7 +204,7 @@ def test_doubtful_tables_are_refused(typed, text, cause):
 
 
 def test_unknown_names_get_the_nearest():
-    for options in ({"traits": "yeild"}, {"environments": "Obregon_2023"}, {"labels": "famly"}):
+    for options in ({"traits": "yeild"}, {"environments": "Obregno_2023"}, {"labels": "famly"}):
         for data in (PLOTS, CLEAN):
             with pytest.raises(InputError, match="Did you mean"):
                 as_phenotypes(data, **options)
@@ -265,3 +265,25 @@ def test_a_balanced_trial_gives_plain_means(public_data):
     path = public_data / "eyt1/phenotypes.csv"
     means = pd.read_csv(path).groupby("line", sort=False).mean(numeric_only=True)
     pd.testing.assert_frame_equal(read_phenotypes(path), means)
+
+
+@pytest.mark.parametrize("slip", ["Obregon", "Obregón.", "Ｏbregón", "ElBatan", "El_Batan"])
+def test_an_environment_in_another_spelling_is_the_same_one(slip):
+    plots = PLOTS.copy()
+    plots.loc[0 if "bre" in slip else len(plots) - 1, "location"] = slip
+    result = as_phenotypes(plots)
+    assert_same(result)
+    assert said(result, "in another spelling")
+    pd.testing.assert_frame_equal(*(as_phenotypes(table, environments=slip) for table in (plots, PLOTS)))
+
+
+def test_environments_that_only_look_alike_stay_apart():
+    for one, other in ("N+", "N-"), ("1_11", "11_1"), ("1.1", "11"):
+        result = as_phenotypes(PLOTS.replace({"Obregón": one, "El Batan": other}))
+        assert len(attached(result, "agreement")["yield"]) == 4
+
+
+def test_an_environment_of_one_plot_is_pointed_out():
+    plots = PLOTS.copy()
+    plots.loc[0, "location"] = "Obregno"
+    assert said(as_phenotypes(plots), "Only one record is from 'Obregno_2023'")

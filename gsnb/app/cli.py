@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['MAIN', 'app', 'DatasetName', 'evaluate', 'select', 'predict', 'design', 'reproduce', 'datasets', 'main']
 
-# %% ../../nbs/6_app/12_cli.ipynb #739da44f
+# %% ../../nbs/6_app/12_cli.ipynb #e7826c29
 # The groups of options are frozen, so one instance can be a default.
 # ruff: noqa: B008
+import atexit
+import gc
 import io
 import os
 import sys
@@ -286,6 +288,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     typed = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        # The process is ours. Searching the imported libraries for garbage would take a fifth of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         if text := _respond(typed):
             print(text, flush=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['design_report', 'curve_report', 'tailored_report', 'plan']
 
-# %% ../../nbs/6_app/09_designing.ipynb #30e03fc7
+# %% ../../nbs/6_app/09_designing.ipynb #d21ade07
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from .options import Sizes
 from .report import Report, Section
-from ..basics.messages import plural
+from ..basics.messages import listing, plural
 from ..training.design import Design, design_training_set
 from ..training.size import SizeCurve, size_curve, smallest_size
 from ..training.tailored import TailoredDesigns, design_per_cluster, design_per_line
@@ -51,10 +51,15 @@ def design_report(design: Design) -> Report:
         ),
         Section(
             "The lines",
-            "They work as a set, and are in no order of merit.",
-            lines,
+            "They work as a set, and are in no order of merit."
+            + (
+                f" With them go the included lines: {listing(design.included, 20)}."
+                if design.included
+                else ""
+            ),
+            pd.DataFrame({"line": design.new_lines}),
             file="training_set.csv",
-            rows=25,
+            rows=200,
         ),
         Section(
             "Where they lie",
@@ -122,7 +127,7 @@ def tailored_report(designs: TailoredDesigns) -> Report:
             "Each point is a target. Above the grey line, its own set serves it better.",
             draw=designs.plot,
         ),
-        Section("The lines", "Every line that some set needs.", lines, file="training_set.csv", rows=25),
+        Section("The lines", "Every line that some set needs.", lines, file="training_set.csv", rows=200),
     ]
     files = {
         "training_set.csv": lines,

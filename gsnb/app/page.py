@@ -16,7 +16,7 @@ from typing import Any
 
 from .report import Report, columns_of, remainder, roles_in_words
 
-# %% ../../nbs/6_app/06_page.ipynb #d06dcf25
+# %% ../../nbs/6_app/06_page.ipynb #a47248f5
 STYLE = """
 :root { --ink: #1c2622; --soft: #55625c; --rule: #dde3df; --green: #00694d; --tint: #eef6f2; }
 * { box-sizing: border-box; }
@@ -52,6 +52,8 @@ th, td { padding: .35rem .7rem; text-align: left; }
 th { vertical-align: bottom; line-height: 1.25; border-bottom: 2px solid var(--ink); }
 td { white-space: nowrap; border-bottom: 1px solid var(--rule); }
 tbody tr:nth-child(even) { background: #00402008; }
+.lines { columns: 9rem; padding: 0; list-style: none; font-size: .9rem; }
+.lines li { margin: 0; padding: .2rem 0; border-bottom: 1px solid var(--rule); break-inside: avoid; }
 .number { text-align: right; }
 dl { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .25rem 1rem; max-width: 50rem; }
 dt { font-weight: 600; color: var(--ink); }
@@ -68,7 +70,7 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; background: #f3f5f4; paddi
 }
 """
 
-# %% ../../nbs/6_app/06_page.ipynb #60b1b168
+# %% ../../nbs/6_app/06_page.ipynb #460af18d
 TEMPLATE = """<!doctype html>
 {% macro pairs(items) %}
 <dl>{% for name, text in items.items() %}<dt>{{ name }}</dt><dd>{{ text }}</dd>{% endfor %}</dl>
@@ -79,6 +81,9 @@ TEMPLATE = """<!doctype html>
 <div class="frame"><img src="{{ source }}" alt="Figure: {{ section.title }}" class="{{ 'wide' * wide }}"></div>
 {% endif %}
 {% if section.table is not none and section.table.size %}{% set columns = columns_of(section, section.rows) %}
+{% if columns | length == 1 %}
+<ul class="lines">{% for cell in columns[0][2] %}<li>{{ cell }}</li>{% endfor %}</ul>
+{% else %}
 <div class="frame" tabindex="0"><table>
 <thead><tr>
 {% for heading, numeric, _ in columns %}<th scope="col" class="{{ 'number' * numeric }}">{{ heading }}</th>{% endfor %}
@@ -88,6 +93,7 @@ TEMPLATE = """<!doctype html>
 <tr>{% for _, numeric, cells in columns %}<td class="{{ 'number' * numeric }}">{{ cells[row] }}</td>{% endfor %}</tr>
 {% endfor %}
 </tbody></table></div>
+{% endif %}
 <p class="more">{{ remainder(section, section.rows) or (section.file and "Also in " ~ section.file ~ ".") }}</p>
 {% endif %}
 {% if section.terms %}{{ pairs(section.terms) }}{% endif %}
@@ -146,7 +152,9 @@ def picture(figure: Any) -> tuple[str, bool]:
     image = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gsnb"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="svg", facecolor="none", dpi=200, metadata={"Date": None})
+        figure.savefig(
+            image, format="svg", bbox_inches="tight", facecolor="none", dpi=200, metadata={"Date": None}
+        )
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), bool(
         figure.get_figwidth() > 7
     )

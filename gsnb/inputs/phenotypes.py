@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['as_phenotypes', 'outliers', 'read_phenotypes']
 
-# %% ../../nbs/1_inputs/19_phenotypes.ipynb #0790a24b
+# %% ../../nbs/1_inputs/19_phenotypes.ipynb #42982c5f
 import os
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,21 @@ def _having(role: str, records: pd.DataFrame, roles: _Roles) -> list[str]:
     return [column for column in records if roles[column] == role]
 
 
-def _one_spelling(texts: pd.Series) -> pd.Series:
-    """Texts that differ only in case, all in the commonest spelling."""
+def _place_key(text: str) -> str:
+    """The name of an environment or block without case, accents, spaces or a final full stop. Signs count.
+
+    >>> _place_key("Cd Obregón.") == _place_key("cd_obregon"), _place_key("1_11") == _place_key("11_1")
+    (True, False)
+    """
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return re.sub(r"[\u0300-\u036f]|(?<!\d)[\s_]+|[\s_]+(?!\d)|\.$", "", letters)
+
+
+def _one_spelling(texts: pd.Series, key: Callable[[str], str] = _place_key) -> pd.Series:
+    """Texts that have the same `key`, all in the commonest spelling."""
     counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     usual: dict[str, str] = {}
-    return texts.map({text: usual.setdefault(id_key(text), text) for text in counts.index})
+    return texts.map({text: usual.setdefault(key(text), text) for text in counts.index})
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #fc3095dd
 def _environments(records: pd.DataFrame, roles: _Roles) -> pd.Series:
@@ -50,6 +61,18 @@ def _environments(records: pd.DataFrame, roles: _Roles) -> pd.Series:
     return names
 
 
+def _note_spellings(records: pd.DataFrame, roles: _Roles, environments: pd.Series) -> None:
+    for column in _having("environment", records, roles):
+        typed = records[column]
+        if len(merged := typed[typed != _one_spelling(typed)].unique()):
+            note(f"{column}: merged with the same name in another spelling: {listing(sorted(merged))}.")
+    plots = environments.value_counts()
+    if plots.max() >= 10 and len(lone := plots.index[plots == 1]):
+        note(
+            f"Only one record is from {listing(sorted(lone))}, so it says nothing about its line. Check the spelling."
+        )
+
+
 def _naming_order(column: str) -> tuple[bool, bool, str]:
     name = squeezed(column)
     return not name.startswith("env"), name.startswith(("y", "season")), name
@@ -59,10 +82,13 @@ def _keep_environments(records: pd.DataFrame, roles: _Roles, wanted: list[str]) 
     if not (columns := _having("environment", records, roles)):
         raise InputError("The phenotypes have no environments to choose from. Name the --environment-column.")
     names = _environments(records, roles)
-    ways = [texts.str.casefold() for texts in (names, *(records[column] for column in columns))]
+    ways = [
+        texts.map({text: _place_key(text) for text in texts.unique()})
+        for texts in (names, *(records[column] for column in columns))
+    ]
     kept = pd.Series(False, records.index)
     for name in wanted:
-        found = next((rows for way in ways if (rows := way == name.casefold()).any()), None)
+        found = next((rows for way in ways if (rows := way == _place_key(name)).any()), None)
         if found is None:
             raise unknown("environment", name, names.unique())
         kept |= found
@@ -76,7 +102,7 @@ def _keep_environments(records: pd.DataFrame, roles: _Roles, wanted: list[str]) 
 def _merge_cases(ids: pd.Series, environments: pd.Series) -> pd.Series:
     if len(set(map(id_key, ids.unique()))) == ids.nunique():
         return ids
-    usual, counts = _one_spelling(ids), ids.value_counts()
+    usual, counts = _one_spelling(ids, id_key), ids.value_counts()
     full = ids.map(counts) > counts.median() / 2
     spellings = ids[full].groupby([usual[full], environments[full]]).nunique()
     apart = usual.isin(spellings.index[spellings > 1].get_level_values(0))
@@ -265,6 +291,7 @@ def _summarise(
     if environments:
         records = _keep_environments(records, roles, environments)
     sites = _environments(records, roles)
+    _note_spellings(records, roles, sites)
     ids = typed = _merge_cases(records[line], sites)
     if aliases:
         ids = _renamed(typed, aliases)
