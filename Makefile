@@ -1,6 +1,8 @@
 # Every target sets up its own environment in .venv; only Python 3.11+ is needed.
 PYTHON ?= python3
 VENV ?= .venv
+# `make docs` also needs Quarto. From conda: make docs QUARTO="micromamba run -n ENV quarto"
+QUARTO ?= quarto
 BIN := $(abspath $(VENV))/bin
 METADATA := settings.ini setup.py pyproject.toml
 # The checks run side by side, one per core, so each gets one BLAS thread.
@@ -8,7 +10,7 @@ SERIAL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 # Cells marked `public_data` run only where GSNB_DATA holds that data, so no check downloads it.
 NBDEV_TEST := $(SERIAL) $(BIN)/nbdev-test $(if $(GSNB_DATA),--flags public_data)
 
-.PHONY: bench demo test lint lab export notebooks
+.PHONY: bench docs demo test lint lab export notebooks
 
 demo: $(VENV)/.run
 	$(BIN)/gsnb evaluate --dataset wheat599
@@ -41,6 +43,9 @@ $(VENV)-peers/.ready:
 	$(PYTHON) -m venv $(VENV)-peers
 	$(VENV)-peers/bin/python -m pip install --quiet janusx==1.0.27 genoselect==0.3.1
 	touch $@
+
+docs: $(VENV)/.dev
+	$(BIN)/python docs/site/build.py $(QUARTO)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
