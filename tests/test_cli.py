@@ -195,6 +195,19 @@ def test_reproduce_compares_files_with_the_published_rows():
     assert_written("reproduce/comparison.csv", result.comparison)
 
 
+def test_a_named_set_brings_its_labels_its_credit_and_the_notes_that_matter(public_data, capsys):
+    run("evaluate --dataset maize282 --trait earht --family subpopulation --model R")
+    printed = capsys.readouterr().out
+    assert "TASSEL" in printed and "EarHT: read -999" in printed and "EarDia: read" not in printed
+    assert pd.read_csv("evaluate/families.csv")["within_families"].notna().all()
+
+
+def test_workers_give_the_same_numbers():
+    run(f"evaluate {FILES} --trait yield --model RO --out alone")
+    run(f"evaluate {FILES} --trait yield --model RO --jobs 2")
+    assert_written("evaluate/folds.csv", pd.read_csv("alone/folds.csv"))
+
+
 def test_datasets_are_listed(capsys):
     assert main(["datasets"]) == 0
     printed = capsys.readouterr().out
@@ -226,6 +239,8 @@ def test_datasets_are_listed(capsys):
         (f"evaluate {FILES} --forward cycle --group family", "--group and --forward"),
         (f"evaluate {FILES} --jobs 2 --scheduler any", "--jobs and --scheduler"),
         (f"evaluate {FILES} --seed -1", "negative"),
+        (f"evaluate {FILES} --folds family", "For a column, use --group"),
+        (f"evaluate {FILES} --trait yield height", "Did not expect 'height'"),
         (f"evaluate {FILES} --out plots.csv", "is a file"),
         (f"select {FILES} --model R --model RO", "multiple times"),
         (f"select {FILES} --weight 2", "name of a trait"),

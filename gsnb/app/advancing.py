@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['ranking_report']
 
-# %% ../../nbs/6_app/08_advancing.ipynb #11f1d06b
-from .evaluation import MODELS, agreement_sections, family_sections
+# %% ../../nbs/6_app/08_advancing.ipynb #7a27a9d7
+from .evaluation import MODELS, WHICH_MODEL, agreement_sections, family_sections
 from .report import Contents, Report, Section
 from ..selection.ranker import Ranking
 from ..selection.study import Study
@@ -91,7 +91,7 @@ def ranking_report(ranking: Ranking) -> Report:
     if len(ranking.checks):
         text = "What the checks did in the field. They set the threshold, and take no place in the list."
         sections.append(Section("The checks", text, ranking.checks.reset_index(allow_duplicates=True)))
-    sections += agreement_sections(study.agreement if study else {})
+    sections += [*agreement_sections(study.agreement), WHICH_MODEL] if study else []
     files: dict[str, Contents] = {"advance.csv": ranking.advance, "ranking.csv": ranking.table}
     files |= {} if ranking.families is None else {"families.csv": ranking.families}
     answer = [text for text in ranking.findings if text not in warnings]

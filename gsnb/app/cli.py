@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAIN', 'app', 'DatasetName', 'evaluate', 'select', 'predict', 'design', 'reproduce', 'datasets', 'main']
 
-# %% ../../nbs/6_app/12_cli.ipynb #e7826c29
+# %% ../../nbs/6_app/12_cli.ipynb #e1f62eb4
 # The groups of options are frozen, so one instance can be a default.
 # ruff: noqa: B008
 import atexit
@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 import gsnb
 from gsnb.app.options import (
@@ -38,7 +38,7 @@ from gsnb.app.options import (
     numbers_by_trait,
     refuse,
 )
-from ..basics.messages import InputError
+from ..basics.messages import InputError, listing
 
 if TYPE_CHECKING:
     from gsnb.app.report import Report
@@ -302,6 +302,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interruption:
         print("Stopped.", *getattr(interruption, "__notes__", []), file=sys.stderr)
         return 130
+    except UnusedCliTokensError as error:
+        message = (
+            f"Did not expect {listing(error.unused_tokens or [])}. "
+            "Repeat an option for each value, and put a name with spaces in quotes."
+        )
     except CycloptsError as error:
         verb = f"{typed[0]} " if typed[0] in app else ""
         message = f"{error} See gsnb {verb}--help."

@@ -6,8 +6,9 @@
 __all__ = ['top_rule', 'column_or_file', 'splitting', 'Loaded', 'check_genotypes', 'genotype_files', 'reading', 'named_set',
            'new_genotypes', 'population', 'trial', 'stand_in']
 
-# %% ../../nbs/6_app/02_loading.ipynb #da09d7f0
+# %% ../../nbs/6_app/02_loading.ipynb #52429cde
 from collections.abc import Sequence
+from contextvars import Context
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,8 +24,9 @@ from gsnb.app.options import (
     refuse,
 )
 from ..basics.messages import InputError, note
-from ..inputs.attached import attached
+from ..inputs.attached import attach, attached
 from ..inputs.genotypes import open_genotypes
+from ..inputs.ids import id_key
 from ..inputs.kinship import read_kinship
 from ..inputs.matching import as_aliases
 from ..inputs.phenotypes import read_phenotypes
@@ -64,6 +66,10 @@ def splitting(validation: Validation) -> dict[str, Any]:
     folds: Any = validation.folds
     if folds is not None:
         folds = int(folds) if folds.removeprefix("-").isdecimal() else Path(folds)
+    if isinstance(folds, Path) and not folds.expanduser().exists():
+        raise InputError(
+            f"--folds is a whole number or a file, and there is no file {folds}. For a column, use --group."
+        )
     at_most_one(forward=validation.forward, folds=folds)
     at_most_one(
         group=validation.group, forward=validation.forward, folds=folds if isinstance(folds, Path) else None
@@ -114,11 +120,20 @@ def reading(options: Genotypes) -> dict[str, Any]:
     return given(ploidy=options.ploidy, lines_in=options.lines_in, sheet=options.genotype_sheet)
 
 # %% ../../nbs/6_app/02_loading.ipynb #d5670011
-def named_set(name: str, options: Genotypes, filters: Filters) -> Loaded:
-    """A named data set: its markers if it has any, and otherwise its kinship."""
+def named_set(name: str, options: Genotypes, filters: Filters, traits: Sequence[str] | None = ()) -> Loaded:
+    """A named data set: its markers if it has any, and otherwise its kinship.
+
+    It comes with notes on the means of every trait. Only those on `traits` are passed on; None is all.
+    """
     from gsnb import datasets
 
-    data = datasets.load(name)
+    data = Context().run(datasets.load, name)  # where no one collects its notes
+    wanted = set(map(id_key, data.phenotypes if traits is None else traits))
+    idle = tuple(f"{trait}: " for trait in data.phenotypes if id_key(trait) not in wanted)
+    for text in attached(data.phenotypes, "notes", []):
+        if not text.startswith(idle):
+            note(text)
+    attach(data.phenotypes, notes=[])
     keywords = {"phenotypes": data.phenotypes, "aliases": data.aliases | as_aliases(options.aliases)}
     if data.markers is None:
         refuse(f"is for markers, and {data.name} has only a kinship", **vars(filters))
@@ -175,7 +190,8 @@ def trial(
     environments = phenotypes.environment or None
     if dataset is not None:
         refuse("is for a file of --phenotypes", **layout)
-        keywords, citation = named_set(dataset, genotypes, filters)
+        # A choice of environments makes the means anew, with notes of their own.
+        keywords, citation = named_set(dataset, genotypes, filters, () if environments else traits or None)
         return Loaded(keywords | {"environments": environments}, citation)
     if phenotypes.phenotypes is None:
         raise InputError("There are no phenotypes. Give --phenotypes FILE.")
