@@ -138,7 +138,7 @@ def test_every_format_and_order_gives_one_ranking(name, folder):
         assert_frame_equal(pd.read_csv(f"select/{file}"), pd.read_csv(f"plain/{file}"), atol=1e-4)
 
 
-def test_sheets_columns_and_aliases():
+def test_sheets_columns_and_aliases(capsys):
     run(f"select {FILES} --trait yield --out plain")
     renamed = PLOTS.replace({"L007": "Kachu"}).rename(columns={"line": "what", "location": "where"})
     with pd.ExcelWriter("book.xlsx") as book:
@@ -152,6 +152,9 @@ def test_sheets_columns_and_aliases():
         " --aliases aliases.csv --trait yield"
     )
     assert_written("select/ranking.csv", pd.read_csv("plain/ranking.csv"))
+    for verb in ["predict", "--fitted", "plain/model.gsnb"], ["design", "--size", "5"]:
+        assert main([*verb, "--genotypes", "book.xlsx"]) == 2
+        assert "Choose with --genotype-sheet" in capsys.readouterr().err
 
 
 def test_design_is_the_librarys():

@@ -176,10 +176,11 @@ def predict(
         Take the best so many, in place of the model's own count or cut.
     """
     from gsnb.app.advancing import ranking_report
-    from gsnb.app.loading import new_genotypes
+    from gsnb.app.loading import new_genotypes, reading_genotypes
 
     data, citation = new_genotypes(dataset, genotypes)
-    ranking = gsnb.predict_lines(fitted.expanduser(), candidates=candidates, count=count, **data)
+    with reading_genotypes():
+        ranking = gsnb.predict_lines(fitted.expanduser(), candidates=candidates, count=count, **data)
     return replace(ranking_report(ranking), citation=citation)
 
 # %% ../../nbs/6_app/12_cli.ipynb #6aaead56

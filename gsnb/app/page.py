@@ -16,7 +16,7 @@ from typing import Any
 
 from .report import Report, columns_of, remainder, roles_in_words
 
-# %% ../../nbs/6_app/06_page.ipynb #a47248f5
+# %% ../../nbs/6_app/06_page.ipynb #e62b222e
 STYLE = """
 :root { --ink: #1c2622; --soft: #55625c; --rule: #dde3df; --green: #00694d; --tint: #eef6f2; }
 * { box-sizing: border-box; }
@@ -45,7 +45,7 @@ summary { cursor: pointer; font-weight: 600; }
   /* a shadow at the edge, for as long as there is more to the right */
   background: linear-gradient(to left, #fff 50%, #fff0) right / 3rem 100% no-repeat local,
     linear-gradient(to left, #0004, #0000) right / 1rem 100% no-repeat scroll; }
-.frame img { display: block; max-width: 100%; height: auto; }
+.frame img { display: block; max-width: 100%; height: auto; mix-blend-mode: multiply; }
 .frame img.wide { min-width: 42rem; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; min-width: 55%; }
 th, td { padding: .35rem .7rem; text-align: left; }
@@ -60,12 +60,15 @@ dt { font-weight: 600; color: var(--ink); }
 dd { margin: 0; }
 pre { white-space: pre-wrap; overflow-wrap: anywhere; background: #f3f5f4; padding: .8rem 1rem;
   border-radius: 6px; font-size: .85rem; }
-@media (max-width: 34rem) { dl { display: block; } dd { margin-bottom: .5rem; } ul { padding-left: 1.2rem; } }
+@media (max-width: 34rem) {
+  dl { display: block; } dd { margin-bottom: .5rem; } ul { padding-left: 1.2rem; } th, td { padding: .35rem .45rem; }
+}
+@page { margin: 16mm; }
 @media print {
   body { font-size: 10pt; border: 0; } main { padding: 0; max-width: none; } nav { display: none; }
   .frame { overflow: visible; background: none; } .frame img.wide { min-width: 0; } table { font-size: 8pt; }
   th, td { padding: .15rem .35rem; } td { white-space: normal; } td.number { white-space: nowrap; }
-  tr, img, .answer, .warning, .pictured { break-inside: avoid; }
+  tr, img, details:has(img), .answer, .warning, .pictured { break-inside: avoid; }
   details::details-content { content-visibility: visible; }
 }
 """
@@ -152,9 +155,7 @@ def picture(figure: Any) -> tuple[str, bool]:
     image = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gsnb"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(
-            image, format="svg", bbox_inches="tight", facecolor="none", dpi=200, metadata={"Date": None}
-        )
+        figure.savefig(image, format="svg", bbox_inches="tight", dpi=200, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), bool(
         figure.get_figwidth() > 7
     )
