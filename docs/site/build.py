@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
@@ -71,10 +72,16 @@ def notebook_page(source, folder):
     for cell in notebook["cells"]:
         text = "".join(cell["source"])
         if cell["cell_type"] == "markdown":
-            text = relinked(text, source, folder)
+            # Jupyter allows a space before a formula's closing dollar sign, and Pandoc does not.
+            text = relinked(text, source, folder).replace("= $ ", "=$ ")
         elif re.match(r"(from|import) ", text := re.sub(r"(?m)^#\|.*\n?", "", text)) and not cell["outputs"]:
             text = "#| code-fold: true\n#| code-summary: Imports\n" + text
         cell["source"] = text
+        for output in cell.get("outputs", []):
+            if html := output.get("data", {}).get(
+                "text/html"
+            ):  # as such, it would make Quarto load web scripts
+                output["data"] = {"text/markdown": ["```{=html}\n", *html, "\n```\n"]}
     matter, notebook["cells"][0]["source"] = titled(notebook["cells"][0]["source"])
     cells = [{"cell_type": "raw", "id": "matter", "metadata": {}, "source": matter}, *notebook["cells"]]
     notebook["cells"] = [
@@ -87,7 +94,7 @@ def notebook_page(source, folder):
 
 def entry(name, item, level):
     """The heading, signature and docstring of a function, class or property."""
-    text = f"{'#' * level} `{name}` {{#{name}}}\n\n"
+    text = f"{'#' * level} `{name.removeprefix('gsnb.')}` {{#{name}}}\n\n"
     if callable(item) and not (inspect.isclass(item) and issubclass(item, Exception)):
         parameters = [
             str(each) for each in inspect.signature(item).parameters.values() if each.name != "self"
@@ -143,25 +150,33 @@ def api_page():
 
 
 def sidebar(notebooks, manual):
-    """The course, then the guides, then the reference pages. A notebook with exercises is part of the course."""
-    course, reference = ({part: [] for part in PARTS} for _ in range(2))
-    for source in notebooks:
-        if (part := source.parent.name) in PARTS:
-            taught = part == "8_guides" or "## Exercises" in source.read_text(encoding="utf-8")
-            (course if taught else reference)[part].append(place(source).as_posix())
+    """The course in the order of the tour's map, then the guides, then every other notebook by its folder."""
 
-    def sections(parts):
-        return [{"section": PARTS[part], "contents": pages} for part, pages in parts.items() if pages]
+    def section(title, contents):
+        return [{"section": title, "contents": contents}] if contents else []
 
-    pages = (
-        [{"section": "Manual", "contents": [place(source).as_posix() for source in manual]}] if manual else []
-    )
-    lookup = {"section": "Reference pages", "contents": sections(reference)}
-    return {
-        "style": "docked",
-        "collapse-level": 1,
-        "contents": ["index.ipynb", *sections(course), *pages, "api.md", lookup],
-    }
+    def others(part):
+        return [page for page in pages if page.startswith(part) and page not in mapped]
+
+    tour = json.loads((ROOT / "nbs/index.ipynb").read_text(encoding="utf-8"))
+    text = "\n".join("".join(cell["source"]) for cell in tour["cells"])
+    pages, course, mapped = [place(source).as_posix() for source in notebooks], [], set()
+    for step, *columns in re.findall(r"(?m)^\| (\d\. .*) \| (.*) \| (.*) \|$", text):
+        main, deeper = (re.findall(r"\]\((.*?)\)", column) for column in columns)
+        course += section(
+            step.replace(".", r"\."), main + section("Going deeper", deeper)
+        )  # not a Markdown list
+        mapped |= {*main, *deeper}
+    reference = [each for part in PARTS if part != "8_guides" for each in section(PARTS[part], others(part))]
+    contents = [
+        "index.ipynb",
+        *course,
+        *section("Guides", others("8_guides")),
+        *section("Manual", [place(source).as_posix() for source in manual]),
+        "api.md",
+        *section("Reference pages", reference),
+    ]
+    return {"style": "docked", "collapse-level": 1, "contents": contents}
 
 
 class Page(HTMLParser):
@@ -213,6 +228,9 @@ def build(quarto):
         ]
         write(folder / "_quarto.yml", yaml.safe_dump(settings).encode())
         shutil.copy(HERE / "style.css", folder)
+        shutil.copy(
+            files("ziamath.fonts") / "STIXTwoMath-Regular.ttf", folder
+        )  # not every system has a math font
         subprocess.run([*quarto, "render", folder], check=True)
         shutil.rmtree(SITE, ignore_errors=True)
         shutil.copytree(folder / "_site", SITE)

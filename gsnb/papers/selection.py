@@ -169,9 +169,8 @@ class SelectionReproduction:
         return figures
 
     def _table(self) -> pd.DataFrame:
-        return self.means[
-            ["dataset", "model", *(name + end for name in QUOTED for end in ("", "_published"))]
-        ]
+        columns = ["dataset", "model", *(name + end for name in QUOTED for end in ("", "_published"))]
+        return self.means[columns].rename(columns=lambda name: name.replace("_published", " (paper)"))
 
     def __repr__(self) -> str:
         return "\n".join([*self.findings, self._table().round(3).to_string(index=False, na_rep="")])
