@@ -95,7 +95,7 @@ def bench_whole_process():
         }
         to_bed(
             folder / "wheat.bed",
-            wheat.markers.to_numpy(),
+            np.array(wheat.markers),
             {"fid": ids, "iid": ids, "sid": wheat.markers.columns, **places},
         )
         wheat.phenotypes[["GY_E1"]].to_csv(folder / "yield.tsv", sep="\t")

@@ -8,8 +8,6 @@ from configparser import ConfigParser
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = [*ROOT.glob("nbs/*.ipynb"), *ROOT.glob("nbs/[0-9]*/*.ipynb")]
 
@@ -35,7 +33,6 @@ def test_the_map_leads_to_every_concept_notebook():
     assert concepts and concepts - links(ROOT / "nbs/index.ipynb") == set()
 
 
-@pytest.mark.xfail(strict=True, reason="6_app/01_options and 6_app/05_folder import fastcore")
 def test_notebooks_import_only_what_the_course_installs():
     settings = ConfigParser()
     settings.read(ROOT / "settings.ini", encoding="utf-8")

@@ -287,3 +287,10 @@ def test_an_environment_of_one_plot_is_pointed_out():
     plots = PLOTS.copy()
     plots.loc[0, "location"] = "Obregno"
     assert said(as_phenotypes(plots), "Only one record is from 'Obregno_2023'")
+
+
+def test_lines_with_equal_records_tie_exactly():
+    scores = np.random.default_rng(0).integers(1, 6, (200, 3))
+    plots = pd.DataFrame(scores, [f"L{at}" for at in range(200)], ["north", "south", "east"]).stack()
+    plots = plots.rename_axis(["line", "environment"]).reset_index(name="rust")
+    assert read_phenotypes(plots)["rust"].nunique() == len(np.unique(scores.sum(axis=1)))

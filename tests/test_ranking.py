@@ -194,3 +194,19 @@ def test_what_is_not_a_model_is_refused(small, tmp_path):
 def test_bad_options_name_their_cause(small, options, message):
     with pytest.raises(gsnb.InputError, match=message):
         gsnb.select_lines(*small, **options)
+
+
+def test_an_easy_check_is_explained(small):
+    weakest = small[1]["GY_E2"].sort_values().index[10]
+    ranking = gsnb.select_lines(*small, traits="GY_E2", top=gsnb.Checks(weakest))
+    passed = len(ranking.table.query("versus_threshold > 0 and not selected"))
+    assert any(f"{passed} of those are not on the list" in text for text in ranking.findings)
+
+
+def test_a_study_too_large_is_refused_before_any_fit(monkeypatch):
+    programme = gsnb.simulate(4000, 4000)
+    monkeypatch.setattr("gsnb.basics.memory.available_memory", lambda: 5 * 10**8)
+    monkeypatch.setattr("gsnb.models.forms.Form.__init__", lambda *_: pytest.fail("a model was set up"))
+    for run in gsnb.evaluate, gsnb.select_lines:
+        with pytest.raises(gsnb.InputError, match=r"A study of 4,000 lines needs about \d\.\d GB"):
+            run(programme.markers, programme.phenotypes)

@@ -247,3 +247,11 @@ def test_listed_lines_that_fail_quality_control(markers):
     assert any(f"Passed over the target '{poor}'" in message for message in design.notes)
     with pytest.raises(InputError, match=f"Too many calls are missing for the line to include '{poor}'"):
         design_training_set(holed, 5, include=[poor])
+
+
+def test_a_total_row_is_not_a_candidate(tmp_path):
+    features = pd.DataFrame(np.random.default_rng(0).normal(1, 1, (20, 3)), [f"L{at}" for at in range(20)])
+    features = features.add_prefix("PC").rename_axis("line")
+    pd.concat([features, features.sum().to_frame("Total").T]).to_csv(tmp_path / "features.csv")
+    design = gsnb.design_training_set(features=tmp_path / "features.csv", size=5)
+    assert list(design.lines) == list(gsnb.design_training_set(features=features, size=5).lines)

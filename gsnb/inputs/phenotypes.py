@@ -182,7 +182,9 @@ def _compare_environments(trait: str, values: Array, lines: Array, environments:
 def _adjust(trait: str, values: Array, lines: Array, levels: list[Array], ids: Array, sites: Array) -> Any:
     """Means and standard errors, indexed like `ids`, from plots whose lines and levels are numbered."""
     fit, present = blues(values, lines, levels), np.unique(lines)
-    result = pd.DataFrame({"mean": fit.means, "error": fit.standard_errors}, index=ids[present])
+    # Lines with equal records must tie exactly, or rounding error would decide which of them beats a threshold.
+    means = fit.means.round(10 - int(np.log10(np.abs(values).max() or 1)))
+    result = pd.DataFrame({"mean": means, "error": fit.standard_errors}, index=ids[present])
     if np.isinf(fit.penalty):
         note(
             f"{trait}: no line links the blocks, so their effects cannot be told from the lines' and stay in."
@@ -266,10 +268,10 @@ def _line_means(records: pd.DataFrame, roles: _Roles, labels: list[str]) -> pd.D
         _flag(trait, "line", outliers(means), means, fit.index.to_numpy())
         fits[trait] = fit
     index = pd.Index(ids.unique().tolist(), name="line")
-    means, errors = (
-        pd.DataFrame({trait: fit[part].reindex(index) for trait, fit in fits.items()})
-        for part in ("mean", "error")
-    )
+    found = np.full((2, len(index), len(fits)), np.nan)
+    for column, fit in enumerate(fits.values()):
+        found[:, index.get_indexer(fit.index), column] = fit.to_numpy(float).T
+    means, errors = (pd.DataFrame(part, index, list(fits)) for part in found)
     kept = [column for column in records if roles[column] in ("label", "environment") or column in labels]
     return attach(
         means,

@@ -63,7 +63,7 @@ def usable_lines(source: MarkerSource, calls: Array, quality: Quality) -> Array:
     """Whether each line, with that many `calls`, has enough of them."""
     total, limit = len(source.markers), quality.max_line_missing
     usable: Array = (calls > 0) & ((total - calls) / max(total, 1) <= limit)
-    reason = f"over {limit:.0%} of their calls missing" if limit < 1 else "no calls"
+    reason = f"over {limit:.0%} of calls missing" if limit < 1 else "no calls"
     if not usable.any():
         raise InputError(
             f"All the genotyped lines have {reason}. Check the genotypes, or raise max_line_missing."

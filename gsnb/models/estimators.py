@@ -219,7 +219,7 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         check_is_fitted(self)
         if self.kernel != "linear" or isinstance(self._fit, MixtureFit):
             raise AttributeError(f"The {self.kernel} kernel has no marker effects.")
-        form, coefficients = self._fit.reduction.form, self._fit.coefficients @ self._fit.probabilities
+        form, coefficients = self._fit.reduction.form, self._fit.coefficients
         if isinstance(form, LineForm):
             coefficients = product(form.relationship.features(form.rows).T, form.scales * coefficients)
         effects = np.zeros(self.n_features_in_)

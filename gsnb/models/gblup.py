@@ -38,7 +38,7 @@ def log_posterior(
 # %% ../../nbs/2_models/08_gblup.ipynb #433057e8
 @dataclass(eq=False)
 class Fit:
-    """GBLUP fitted to the records `y`. `effects` and `coefficients` have a column for each δ."""
+    """GBLUP fitted to the records `y`. `effects` and the `reduced` coefficients have a column for each δ."""
 
     reduction: Reduction
     y: Array
@@ -46,7 +46,7 @@ class Fit:
     ratio: float
     probabilities: Array
     effects: Array
-    coefficients: Array
+    reduced: Array
     genetic_variance: float
     residual_variance: float
     either_side: tuple[float, ...] = ()
@@ -67,38 +67,50 @@ class Fit:
             self.solution
         ]
 
+    @cached_property
+    def coefficients(self) -> Array:
+        """What a line's profile is multiplied by, averaged over δ."""
+        return self.reduction.back(product(self.reduced, self.probabilities)[:, None])[:, 0]
+
+    @cached_property
+    def _departures(self) -> Array:
+        return self.reduction.back(self.reduced - product(self.reduced, self.probabilities)[:, None])
+
     def _batches(
         self, rows: Array, fixed: Array | None, relationship: Relationship | None
     ) -> Iterator[tuple[Array, ...]]:
-        form, fixed = self.reduction.form, design(fixed, len(rows))
+        form, fixed, effects = (
+            self.reduction.form,
+            design(fixed, len(rows)),
+            self.effects @ self.probabilities,
+        )
         for span in form.batches(rows):
             profiles = form.profiles(form.view(relationship), rows[span])
             yield (
                 rows[span],
                 fixed[span],
                 profiles,
-                fixed[span] @ self.effects + product(profiles, self.coefficients),
+                fixed[span] @ effects + product(profiles, self.coefficients),
             )
 
     def predict(
         self, rows: Array, fixed: Array | None = None, relationship: Relationship | None = None
     ) -> Array:
         """The predicted value of any lines of the relationship, or of one that extends it."""
-        return np.concatenate(
-            [means @ self.probabilities for *_, means in self._batches(rows, fixed, relationship)]
-        )
+        return np.concatenate([mean for *_, mean in self._batches(rows, fixed, relationship)])
 
     def moments(
         self, rows: Array, fixed: Array | None = None, relationship: Relationship | None = None
     ) -> Prediction:
         """The same with error variances, in the trait's units squared, and reliabilities."""
         parts, lines = [], self.reduction.form.view(relationship)
-        for batch, x, profiles, means in self._batches(rows, fixed, relationship):
-            mean, own = means @ self.probabilities, lines.diagonal(batch)
+        shifts = self.effects - (self.effects @ self.probabilities)[:, None]
+        for batch, x, profiles, mean in self._batches(rows, fixed, relationship):
+            own = lines.diagonal(batch)
             _, within, reliability = np.mean(
                 [each.moments(profiles, own, x) for each in self._solutions], axis=0
             )
-            between = (means - mean[:, None]) ** 2 @ self.probabilities
+            between = (x @ shifts + product(profiles, self._departures)) ** 2 @ self.probabilities
             parts.append((mean, self.genetic_variance * within + between, reliability))
         return Prediction(*np.hstack(parts))
 
@@ -138,7 +150,7 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     shares = probabilities * genetic / variances[0]  # a variance given δ is in units of the genetic variance
     spread = np.sqrt(shares @ (nodes - shares @ nodes) ** 2)
     sides = tuple(np.exp(shares @ nodes + spread * np.array([-1, 1]))) if spread > 0.1 else ()
-    columns = found.effects.T, reduction.back(reduced.T)
+    columns = found.effects.T, reduced.T
     return Fit(reduction, y, fixed, float(np.exp(mode)), probabilities, *columns, *variances, sides)
 
 # %% ../../nbs/2_models/08_gblup.ipynb #206307a3

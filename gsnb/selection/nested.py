@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'judge', 'cross_validate']
 
-# %% ../../nbs/3_selection/06_nested_cv.ipynb #76232662
+# %% ../../nbs/3_selection/06_nested_cv.ipynb #561f761d
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from .learners import MixedModel, TrainedMixedModel
 from .metrics import Metrics, measure
 from .selectors import Decision, Selector
 from .splits import Scheme, Split
-from .traits import Problem, Stage, Trait, sharing
+from .traits import Problem, Stage, Trait, require_room, sharing
 
 # %% ../../nbs/3_selection/06_nested_cv.ipynb #651984b3
 class Outcome(NamedTuple):
@@ -80,14 +80,19 @@ def cross_validate(
     selectors: Sequence[Selector],
     scheme: Scheme,
     *,
+    groups: list[list[Trait]] | None = None,
     probabilities: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> tuple[list[Outcome], dict[str, str]]:
-    """The outcome of every trait, split and model; and, for each trait that cannot be run, the reason."""
+    """The outcome of every trait, split and model; and, for each trait that cannot be run, the reason.
+
+    The traits of a group share their fits, and are tested on the lines of the first of them.
+    """
+    require_room(problem, 1 if scheduler else jobs)
     tasks, failed = list[tuple[list[int], Split]](), dict[str, str]()
-    for traits in sharing(problem.traits):
+    for traits in groups or sharing(problem.traits):
         places = [problem.traits.index(trait) for trait in traits]
         try:
             tasks += [(places, split) for split in scheme.splits(traits[0].observed, problem.is_check)]

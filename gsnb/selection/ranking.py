@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['select_lines']
 
-# %% ../../nbs/3_selection/14_ranking.ipynb #84ff61d7
+# %% ../../nbs/3_selection/14_ranking.ipynb #cefbe8db
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,7 +25,7 @@ from .selectors import Decision, Selector, as_selectors
 from .splits import scheme_of
 from .study import label_columns, study_of
 from .top import Checks, Quantile, TopRule
-from .traits import Problem, Stage, Trait, pose, sharing
+from .traits import Problem, Stage, Trait, pose, require_room, sharing
 
 # %% ../../nbs/3_selection/14_ranking.ipynb #5ddf1f28
 def _aim(problem: Problem, weights: dict[str, float], limits: list[Limit]) -> tuple[Problem, Trait]:
@@ -153,7 +153,10 @@ def select_lines(
         )
         rows = candidate_rows(matched.lines, candidates, names, matched.aliases)
 
+        require_room(problem, 1 if scheduler else jobs, kept=len(problem.traits))
         judged = replace(problem, traits=list(dict.fromkeys([*problem.traits, target])))
+        together = [target, *target.parts] if isinstance(target, Index) else [target]
+        groups = [together, *sharing([trait for trait in problem.traits if trait not in together])]
         stage = Stage(
             problem, np.ones(len(problem.lines), bool), seed, max(map(len, sharing(problem.traits)))
         )
@@ -162,13 +165,24 @@ def select_lines(
             for trait in judged.traits
         }
         outcomes, failed = cross_validate(
-            judged, [selector], scheme, probabilities=True, jobs=jobs, scheduler=scheduler, progress=progress
+            judged,
+            [selector],
+            scheme,
+            groups=groups,
+            probabilities=True,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
         )
         study = study_of(matched, (outcomes, failed), scheme, family, notes) if outcomes else None
         own = [outcome for outcome in outcomes if outcome.trait.name == target.name]
         untested = (
             [] if own else [f"This list could not be checked by cross-validation: {failed[target.name]}"]
         )
+        unasked = [
+            "No trait or weight was named, so all traits count equally, and higher is taken as better unless marked "
+            "otherwise. If that is not what you want, name the traits and give weights."
+        ] * (traits is None and isinstance(target, Index))
         ranker = Ranker(
             stage=stage,
             model=selector.name,
@@ -179,7 +193,7 @@ def select_lines(
             count=count,
             standard=str(top or Quantile()),
             checks=matched.phenotypes.loc[names],
-            warnings=[*verdicts(outcomes), *untested],
+            warnings=[*verdicts(outcomes), *untested, *unasked],
             expectation=expectation(own, count and min(count / len(rows), 1)) if own else None,
             families=study.families if study else None,
             markers=matched.markers,

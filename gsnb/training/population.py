@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Population', 'as_features', 'as_population']
 
-# %% ../../nbs/4_training/07_population.ipynb #efa4a3b3
+# %% ../../nbs/4_training/07_population.ipynb #44cf3505
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -23,6 +23,7 @@ from ..inputs.genotypes import as_source
 from ..inputs.ids import as_ids, id_key, id_order, rename
 from ..inputs.matching import match_tables
 from ..inputs.quality import Quality
+from ..inputs.records import SUMMARY
 from ..inputs.source import spans
 from ..inputs.tables import names_lines, read_cells, unguarded
 from ..models.relationship import Relationship, from_markers, relationship_of
@@ -118,7 +119,10 @@ def _read_features(path: str | PathLike[str]) -> pd.DataFrame:
         at for at, text in enumerate(first) if at > key or (at < key and text not in ("", "#FID", "FID"))
     ]
     ids = [unguarded(text) for text in cells.grid[start:, key]]
-    return pd.DataFrame(cells.numbers(columns, first_row=start), index=ids)
+    table = pd.DataFrame(cells.numbers(columns, first_row=start), index=ids)
+    if totals := [name for name in ids if SUMMARY.fullmatch(name)]:
+        note(f"Left out {listing(totals)} from the features, as a summary and not a line.")
+    return table.drop(totals)
 
 # %% ../../nbs/4_training/07_population.ipynb #e61ece66
 def as_features(data: Any, aliases: Mapping[str, str]) -> pd.DataFrame:
