@@ -1,10 +1,10 @@
-"""Training-set design: the reference case, 500 of 10,000 candidates, and the second paper's study."""
+"""Training-set design: the reference case, and 500 of 10,000 candidates."""
 
 import os
 from pathlib import Path
 
 import numpy as np
-from harness import Row, best_time, run_python, scratch
+from harness import Row, Skipped, best_time, run_python, scratch
 
 from gsnb.training.exchange import optimise
 from gsnb.training.genetic import genetic_algorithm
@@ -17,7 +17,7 @@ def bench_reference_case():
     """Needs the folder design_case under GSNB_DATA."""
     folder = Path(os.environ.get("GSNB_DATA", "")) / "design_case"
     if not folder.is_dir():
-        return
+        raise Skipped("GSNB_DATA has no folder design_case")
     request = as_request(features=folder / "features.csv", targets=folder / "targets.txt", ridge=1)
     for size, recorded in STPGA.items():
         seconds = best_time(lambda size=size: optimise(request.problem(size)))
@@ -58,12 +58,3 @@ def bench_many_candidates():
         target="60 s and 2 GB",
         met=seconds < 60 and gigabytes < 2,
     )
-
-
-def bench_training_study():
-    """Needs the four data sets under GSNB_DATA."""
-    if "GSNB_DATA" in os.environ:
-        seconds, gigabytes = run_python("from gsnb.papers.training import reproduce_training as run; run()")
-        yield Row(
-            "The second paper's study, one worker", seconds, gigabytes, target="5 minutes", met=seconds < 300
-        )

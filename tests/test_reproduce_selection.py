@@ -34,7 +34,7 @@ def test_r_and_ro_are_near_the_published_values(gaps):
 
 
 @pytest.mark.xfail(
-    strict=True, reason="off by 0.0905 with the default seed; 0.070 to 0.096 with seeds 0 to 5"
+    strict=True, reason="off by 0.0906 with the default seed; 0.070 to 0.096 with seeds 0 to 5"
 )
 def test_the_kappa_of_r_for_heading_is_near_the_published_value(gaps):
     assert gaps["DTHD", "R", "kappa"] <= 0.09

@@ -1,0 +1,27 @@
+import re
+from pathlib import Path
+
+import gsnb
+from gsnb.selection.advice import ADVICE
+
+README = (Path(__file__).parent.parent / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_table_is_the_demos(wheat):
+    summary = gsnb.evaluate(wheat.markers, wheat.phenotypes).summary
+    means = summary.groupby("model")[
+        ["f1", "kappa", "sensitivity", "specificity", "precision", "selected"]
+    ].mean()
+    for model, row in means.iterrows():
+        shown = re.search(rf"^\| {model} \|[^|]*\|(.*)\|$", README, re.MULTILINE)[1].split("|")
+        assert [cell.strip() for cell in shown] == [f"{value:.2f}" for value in row]
+
+
+def test_the_example_runs():
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], names)
+    assert len(names["ranking"].advance) == 20 and len(names["design"].lines) == 50
+
+
+def test_the_advice_is_the_reports():
+    assert ADVICE in README
