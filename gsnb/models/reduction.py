@@ -63,7 +63,8 @@ class Tridiagonal(Reduction):
             return columns
         shifted = np.vstack([columns[1:], np.zeros(columns.shape[1])])
         reflect = get_lapack_funcs("ormqr", [self._packed])
-        rotated = reflect("L", transpose, self._packed, self._factors, shifted, columns.shape[1])[0]
+        packed = np.require(self._packed, requirements="W")  # LAPACK writes to it, then puts it back
+        rotated = reflect("L", transpose, packed, self._factors, shifted, columns.shape[1])[0]
         return np.vstack([columns[:1], rotated[:-1]])
 
     def forward(self, columns: Array) -> Array:
