@@ -210,3 +210,16 @@ def test_a_study_too_large_is_refused_before_any_fit(monkeypatch):
     for run in gsnb.evaluate, gsnb.select_lines:
         with pytest.raises(gsnb.InputError, match=r"A study of 4,000 lines needs about \d\.\d GB"):
             run(programme.markers, programme.phenotypes)
+
+
+def test_many_new_lines_change_the_form_and_not_the_numbers(tmp_path):
+    programme = gsnb.simulate(2000, 120)
+    yields = programme.phenotypes[::20]
+    gsnb.select_lines(programme.markers[::20], yields).save(tmp_path / "model.gsnb")
+    few, many = (
+        gsnb.predict_lines(tmp_path / "model.gsnb", programme.markers[:count]) for count in (30, 2000)
+    )
+    forms = [each.ranker.stage.training(each.ranker.target).equations.form for each in (few, many)]
+    assert [type(form).__name__ for form in forms] == ["LineForm", "MarkerForm"]
+    few, many = (each.table.set_index("line").drop(columns="rank") for each in (few, many))
+    pd.testing.assert_frame_equal(few, many.loc[few.index])

@@ -223,7 +223,15 @@ class MarkerForm(Form):
         return np.asarray(self.weights * (1 - leverage) / ratio)
 
 # %% ../../nbs/2_models/04_forms.ipynb #9cf528d8
-def smaller_form(relationship: Relationship, rows: Array, weights: Array | None = None) -> Form:
-    """The marker form if there are fewer markers than records, and otherwise the line form."""
-    by_markers = relationship.n_features is not None and relationship.n_features < len(rows)
+def smaller_form(
+    relationship: Relationship, rows: Array, weights: Array | None = None, new_lines: int = 0
+) -> Form:
+    """The form with less arithmetic: that of the markers if they are fewer than the records.
+
+    Very many `new_lines` to predict also favour it, as it needs no kinship between them and the records.
+    """
+    n, m = len(rows), relationship.n_features
+    by_markers = m is not None and m * m * (5 * m + n + new_lines) < n * n * (5 * n + m) + new_lines * n * (
+        2 * m + n
+    )
     return (MarkerForm if by_markers else LineForm)(relationship, rows, weights)

@@ -205,12 +205,16 @@ class MarkerRelationship(Relationship):
         return _interleave(known, old, self._streamed(rows[~known])[0][:, as_slice(columns)])
 
     def diagonal(self, rows: Array) -> Array:
-        if not self._keeps_kinship:
-            return np.concatenate(
-                [_squares(self.features(rows[span])) for span in spans(len(rows), self.n_features)]
-            )
-        old = np.diagonal(self._kinship)[rows[known := rows < self.n_reference]].astype(float)
-        return old if known.all() else _interleave(known, old, self._streamed(rows[~known])[1])
+        known = rows < self.n_reference
+        if known.any() and not known.all():
+            return _interleave(known, self.diagonal(rows[known]), self.diagonal(rows[~known]))
+        if known.all() and "_kinship" in vars(self):
+            return np.diagonal(self._kinship)[rows].astype(float)
+        if self._recent is not None and self._recent[0] == rows.tobytes():
+            return self._recent[2]
+        return np.concatenate(
+            [_squares(self.features(rows[span])) for span in spans(len(rows), self.n_features)]
+        )
 
 # %% ../../nbs/2_models/03_relationship.ipynb #c62fbc54
 FEWER = "Use fewer lines or thin the markers: the cost grows with the square of whichever there are fewer of."

@@ -28,16 +28,17 @@ from .tuning import inner_folds
 # %% ../../nbs/3_selection/04_learners.ipynb #a6b0d701
 @dataclass(eq=False)
 class Equations:
-    """Training lines, the weights of their records, and the number of traits that share them."""
+    """Training lines, the weights of their records, and the numbers of traits and of new lines that they will serve."""
 
     relationship: Relationship
     rows: Array
     weights: Array | None = None
     traits: int = 1
+    new_lines: int = 0
 
     @cached_property
     def form(self) -> Form:
-        return smaller_form(self.relationship, self.rows, self.weights)
+        return smaller_form(self.relationship, self.rows, self.weights, self.new_lines)
 
     @cached_property
     def reduction(self) -> Reduction:

@@ -157,9 +157,7 @@ def select_lines(
         judged = replace(problem, traits=list(dict.fromkeys([*problem.traits, target])))
         together = [target, *target.parts] if isinstance(target, Index) else [target]
         groups = [together, *sharing([trait for trait in problem.traits if trait not in together])]
-        stage = Stage(
-            problem, np.ones(len(problem.lines), bool), seed, max(map(len, sharing(problem.traits)))
-        )
+        stage = Stage.final(problem, seed, new_lines=int(np.sum(rows >= matched.n_reference)))
         decisions = {
             trait.name: _decide(selector, stage, trait, trait is target and not count)
             for trait in judged.traits

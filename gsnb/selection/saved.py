@@ -31,7 +31,7 @@ from .index import Index, Limit
 from .ranker import Ranker, Ranking, candidate_rows
 from .selectors import LEARNERS, Decision
 from .top import Value
-from .traits import Problem, Stage, Trait, sharing
+from .traits import Problem, Stage, Trait
 
 FORMAT, VERSION = "gsnb model", 1
 
@@ -170,6 +170,7 @@ def _ranker(
     arrays: dict[str, Array],
     markers: CentredMarkers | None,
     relationship: Relationship,
+    new_lines: int,
 ) -> Ranker:
     decisions = {name: Decision(**decision) for name, decision in saved["decisions"].items()}
     shares = {
@@ -185,9 +186,7 @@ def _ranker(
     parts, lines = {trait: weight for trait, weight in shares.items() if weight}, pd.Index(saved["lines"])
     problem = Problem(lines, relationship, list(shares), lines.isin(saved["checks"]["index"]))
     return Ranker(
-        stage=Stage(
-            problem, np.ones(len(lines), bool), saved["seed"], max(map(len, sharing(problem.traits)))
-        ),
+        stage=Stage.final(problem, saved["seed"], new_lines),
         learner=LEARNERS[saved["learner"]],
         target=Index.of(parts) if len(parts) > 1 else next(iter(parts)),
         decisions=decisions,
@@ -248,6 +247,6 @@ def predict_lines(
             reference = MarkerRelationship(trained, n, hold=False)
             reference.prepare()
             lines, extended, first = new.source.lines, reference.extended(new), n
-        ranker = _ranker(saved | {"count": count or saved["count"]}, arrays, trained, reference)
+        ranker = _ranker(saved | {"count": count or saved["count"]}, arrays, trained, reference, len(lines))
         rows = candidate_rows(lines, candidates, ranker.checks.index, aliases)
         return replace(ranker.rank(lines[rows], first + rows, extended), notes=notes)

@@ -84,15 +84,29 @@ class Problem:
 class Stage:
     """A problem seen through the lines that are `allowed`; about `traits` traits will share each set of equations."""
 
-    def __init__(self, problem: Problem, allowed: Array, seed: int, traits: int = 1) -> None:
+    @classmethod
+    def final(cls, problem: Problem, seed: int, new_lines: int) -> "Stage":
+        """The stage of the model that learns from every line, and will predict so many others."""
+        return cls(
+            problem,
+            np.ones(len(problem.lines), bool),
+            seed,
+            max(map(len, sharing(problem.traits))),
+            new_lines,
+        )
+
+    def __init__(
+        self, problem: Problem, allowed: Array, seed: int, traits: int = 1, new_lines: int = 0
+    ) -> None:
         self.problem, self.allowed, self.seed, self.traits = problem, allowed, seed, traits
+        self.new_lines = new_lines
         self._equations: dict[bytes, Equations] = {}
         self._trainings: dict[Trait, Training] = {}
 
     def equations(self, rows: Array, weights: Array | None) -> Equations:
         key = rows.tobytes() + (b"" if weights is None else weights.tobytes())
         return self._equations.setdefault(
-            key, Equations(self.problem.relationship, rows, weights, self.traits)
+            key, Equations(self.problem.relationship, rows, weights, self.traits, self.new_lines)
         )
 
     def training(self, trait: Trait) -> Training:
