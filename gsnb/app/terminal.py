@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['paragraph', 'table_text', 'summary_text']
 
-# %% ../../nbs/6_app/04_terminal.ipynb #8f06d65a
+# %% ../../nbs/6_app/04_terminal.ipynb #8080e9e0
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +17,7 @@ from .report import Report, Section, columns_of, remainder, roles_in_words
 # %% ../../nbs/6_app/04_terminal.ipynb #61ae6dc4
 def paragraph(text: str, first: str = "") -> str:
     """Text wrapped to the window. In a pipe or a log a sentence stays on one line, where it can be searched."""
-    width = min(shutil.get_terminal_size((0, 0)).columns, 110)
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 0
     if width < 40:
         return first + text
     return textwrap.fill(
