@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gsnb
 from gsnb.basics.messages import InputError
 from gsnb.models.forms import LineForm, MarkerForm, smaller_form
 from gsnb.models.gblup import fit_gblup, fit_reduced
@@ -192,3 +193,20 @@ def test_reml_finds_the_peak_of_a_flat_likelihood(wheat, start):
     evidence = evidence_of(fit.reduction, np.column_stack([np.ones(20), y]))
     ours, *others = restricted_likelihood(evidence(np.r_[np.log(fit.ratio), np.linspace(-12, 12, 2401)]), 19)
     assert ours > max(others) - 1e-6
+
+
+def test_a_tall_and_ill_conditioned_fit_stays_single_and_agrees():
+    programme = gsnb.simulate(8000, 400, founders=4, families=4, heritability=0.8)
+    dosages, y, rows = (
+        programme.markers.to_numpy(float),
+        programme.phenotypes.to_numpy()[:, 0],
+        np.arange(8000),
+    )
+    single, double = (
+        fit_gblup(from_markers(dosages, None, dtype), rows, y, "bayes") for dtype in (np.float32, np.float64)
+    )
+    assert (
+        single.reduction.form.matrix.dtype == np.float32
+        and single.reduction.extremes[1] > 3000 * single.ratio
+    )
+    np.testing.assert_allclose(single.moments(rows), double.moments(rows), rtol=0, atol=1e-4 * y.std())

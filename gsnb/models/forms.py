@@ -101,6 +101,18 @@ class Form(ABC):
     def precision_diagonal(self, root: Root, ratio: float) -> Array:
         """The diagonal of V⁻¹."""
 
+    @property
+    def refines(self) -> bool:
+        """Whether solutions are to be corrected for the rounding of G."""
+        return False
+
+    def defect(self, columns: Array, solved: Array, ratio: float) -> Array:
+        """A − (G + δI)C in the marker form, from Z itself and so free of the rounding of G."""
+        return np.asarray(
+            ratio
+            * (self.project(self.precision_times(columns, solved, ratio) / self.weights[:, None]) - solved)
+        )
+
     def reweighted(self, weights: Array) -> "Form":
         """The same lines with other weights."""
         return type(self)(self.relationship, self.rows, weights)
@@ -177,6 +189,10 @@ class MarkerForm(Form):
     @property
     def size(self) -> int:
         return self.relationship.n_features
+
+    @property
+    def refines(self) -> bool:
+        return bool(self.relationship.dtype == np.float32)
 
     def _runs(self, rows: Array) -> Iterator[tuple[slice, Array]]:
         for span in spans(len(rows), self.size):

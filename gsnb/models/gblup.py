@@ -135,7 +135,7 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     single = form.relationship.dtype == np.float32
     low = np.log(max(1e-6, -2 * least, 1e-5 * greatest * single))
     mode, bend = peak(lambda log_ratios: score(log_ratios)[0], low, 14)
-    if single and greatest > 1500 * (np.exp(mode) + least):
+    if single and greatest > 1500 * np.clip(len(y) / form.size, 1, 15) * np.exp(mode):
         return fit_reduced(reduce(form.double()), y, method, fixed)
 
     steps = np.linspace(-5.6, 5.6, 15) / np.sqrt(max(bend, 0.5)) if method == "bayes" else np.zeros(1)
@@ -145,6 +145,11 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     probabilities = np.exp(heights - heights.max())
     probabilities /= probabilities.sum()
     reduced = found.solved[:, -1] - np.einsum("jp,jpn->jn", found.effects, found.solved[:, :-1])
+    if form.refines:
+        at = np.argmin(np.abs(nodes - mode))
+        left = (y - level - fixed @ found.effects[at])[:, None]
+        defect = form.defect(left, reduction.back(reduced[at][:, None]), np.exp(mode))
+        reduced += reduction.solve(np.exp(nodes), reduction.forward(defect))[1][:, 0]
     found.effects[:, 0] += level
     variances = float(probabilities @ genetic), float(probabilities @ (genetic * np.exp(nodes)))
     shares = probabilities * genetic / variances[0]  # a variance given δ is in units of the genetic variance

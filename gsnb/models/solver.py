@@ -43,6 +43,8 @@ class Solution:
         self._columns = np.column_stack([design(fixed, len(y)), y - level])
         projected = form.project(self._columns)
         self._solved = self.root.solve(projected)
+        if form.refines:
+            self._solved += self.root.solve(form.defect(self._columns, self._solved, ratio))
         inner = form.inner(self._columns, product(projected.T, self._solved), ratio)
         self.doubt: Array = np.linalg.inv(inner[:-1, :-1])
         self._contrast = np.append(-regress(inner)[0], 1)
