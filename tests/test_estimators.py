@@ -111,3 +111,40 @@ def test_heritability_at_an_edge_gives_finite_results(data, noise, heritability)
 def test_bad_input_names_its_cause(data, attempt, message):
     with pytest.raises(gsnb.InputError, match=message):
         attempt(*data)
+
+
+def test_the_same_lines_in_another_order_are_refused(data):
+    X, y = data
+    for model, values in (gsnb.GBLUP(), y), (gsnb.TGBLUP(), y > 0):
+        with pytest.raises(gsnb.InputError, match="different orders"):
+            model.fit(X, values[::-1])
+    numbered = pd.DataFrame(gsnb.grm(X).to_numpy())
+    with pytest.raises(gsnb.InputError, match="not in the order"):
+        gsnb.GBLUP(kernel="precomputed").fit(numbered, y).predict(numbered.iloc[:, ::-1])
+
+
+def test_records_that_cannot_be_fitted_name_their_cause(data):
+    X, y = data[0][:4], data[1][:4].to_numpy()
+    for message, fit in {
+        "more than one row": lambda: gsnb.GBLUP().fit(X.iloc[[0, 0, 1, 2]], y, lines=X.index),
+        "of one line": lambda: gsnb.GBLUP().fit(X, y, lines=X.index[[0] * 4]),
+        "finite": lambda: gsnb.GBLUP().fit(X, y, fixed=[np.inf, 1, 2, 3]),
+        "'reml' or 'bayes'": lambda: gsnb.GBLUP("ml", "mixture").fit(X, y),
+        "too few": lambda: gsnb.TGBLUP().fit(X, [0, 1, 0, 1], fixed=list("abcd")),
+    }.items():
+        with pytest.raises(gsnb.InputError, match=message):
+            fit()
+
+
+def test_a_record_of_no_weight_takes_its_level_with_it(data):
+    X, y = data
+    levels = ["lost", *"ab" * 74, "a"]
+    weighted = gsnb.GBLUP().fit(X, y, [0] + [1] * 149, fixed=levels)
+    dropped = gsnb.GBLUP().fit(X, y[1:], fixed=levels[1:], lines=X.index[1:])
+    np.testing.assert_allclose(weighted.predict(X), dropped.predict(X))
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epistatic", "mixture"])
+def test_a_trait_that_its_fixed_effects_explain_has_no_error(data, kernel):
+    X, y = data
+    assert gsnb.GBLUP(kernel=kernel).fit(X, y, fixed=y).predict(X, True, fixed=y)[1].max() < 1e-5

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -210,9 +212,56 @@ def test_named_learners_find_a_strong_signal(small, name):
         ({"lower_is_better": ["height"]}, "no trait 'height'"),
         ({"folds": 1}, "at least 2 folds"),
         ({"folds": 100}, "too few for 100 folds"),
+        ({"folds": None}, "a whole number, or each line's fold"),
+        ({"repeats": 2.5}, "whole numbers"),
+        ({"seed": None}, "whole numbers"),
+        ({"models": None}, "A model is a name"),
+        ({"models": {"both": ["R", "B"]}}, "A model is a name"),
+        ({"models": SelectKBest()}, "regressor or classifier"),
+        ({"models": KNeighborsRegressor(metric="precomputed")}, "needs distances"),
         ({"jobs": 0}, "jobs"),
     ],
 )
 def test_bad_options_name_their_cause(small, options, message):
     with pytest.raises(gsnb.InputError, match=message):
         gsnb.evaluate(*small, **options)
+
+
+def test_a_selector_made_from_a_preset_is_that_preset(small):
+    names = ["R", "B", "RO", "RK"]
+    by_name, by_object = (
+        gsnb.evaluate(*small, traits="GY_E1", folds=2, models=models).summary
+        for models in (names, map(gsnb.Selector, names))
+    )
+    pd.testing.assert_frame_equal(by_name, by_object)
+    assert gsnb.Selector("R", "balanced").name == "R:balanced"
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epistatic", "mixture"])
+def test_gblup_with_kernels_is_fitted_once_in_each_fold(small, kernel, monkeypatch):
+    monkeypatch.setattr("gsnb.selection.learners.Training.without", None)
+    X, y, model = small[0].astype(float), small[1]["GY_E1"], gsnb.GBLUP(kernel=kernel)
+    found = gsnb.evaluate(X, y.to_frame(), folds=2, models=model, quality=gsnb.Quality(min_maf=0)).predictions
+    test, train = (found["line"][found["fold"] == fold] for fold in (1, 2))
+    expected = model.fit(X, y[train], lines=train).predict(X.loc[test])
+    np.testing.assert_allclose(found["score"][found["fold"] == 1], expected, atol=1e-4)
+
+
+def test_an_estimator_with_a_precomputed_kernel_gets_the_kinship(small):
+    kinship, y = gsnb.grm(small[0]), small[1]["GY_E1"]
+    model = KernelRidge(kernel="precomputed")
+    found = gsnb.evaluate(kinship=kinship, phenotypes=y.to_frame(), models=model, folds=2).predictions
+    test, train = (found["line"][found["fold"] == fold] for fold in (1, 2))
+    K = kinship / np.diag(kinship).mean()
+    expected = model.fit(K.loc[train, train], y[train]).predict(K.loc[test, train])
+    np.testing.assert_allclose(found["score"][found["fold"] == 1], expected, atol=1e-6)
+
+
+def test_folds_of_one_line_are_refused(small):
+    with pytest.raises(gsnb.InputError, match="mean nothing on one line"):
+        gsnb.evaluate(*small, folds=pd.Series(range(150), small[1].index))
+
+
+def test_a_threshold_on_the_best_score_is_explained(small):
+    with pytest.raises(gsnb.InputError, match="tie with it"):
+        gsnb.evaluate(small[0], (small[1] > 0).astype(int))

@@ -210,3 +210,9 @@ def test_a_tall_and_ill_conditioned_fit_stays_single_and_agrees():
         and single.reduction.extremes[1] > 3000 * single.ratio
     )
     np.testing.assert_allclose(single.moments(rows), double.moments(rows), rtol=0, atol=1e-4 * y.std())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_line_at_the_centre_of_the_population_has_no_reliability():
+    kinship = np.array([[1.0, -1, 0], [-1, 1, 0], [0, 0, 0]])
+    assert textbook_blup(kinship, np.array([8.0, 4.0]), noise=1.0).reliability[2] == 0

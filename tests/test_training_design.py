@@ -152,6 +152,8 @@ def test_a_request_is_met_in_full_or_is_impossible(size, include, exclude, least
         ({"seed": -1}, "seed"),
         ({"kinship": TABLE}, "exactly one"),
         ({"features": TABLE.mask(TABLE > 1.3)}, "missing for"),
+        ({"heritability": "high"}, "not 'high'"),
+        ({"criterion": None}, "no criterion"),
         ({"features": TABLE * 0}, "same for every line"),
         ({"features": TABLE.assign(note="x")}, "must be numbers"),
         ({"features": TABLE.rename(index={"b": "a"})}, "different rows for 'a'"),
@@ -205,7 +207,7 @@ def test_the_smallest_size_is_enough_and_one_fewer_is_not(markers):
     assert curve["reliability"].is_monotonic_increasing and curve["size"].iloc[-1] == 73
     assert curve["reliability"].iloc[-1] == pytest.approx(curve["random_reliability"].iloc[-1])
     with pytest.raises(InputError, match="out of reach"):
-        gsnb.smallest_size(features=TABLE, reliability=0.99)
+        gsnb.smallest_size(markers, reliability=0.99)
 
 
 def test_each_cluster_gets_its_own_set_and_model(wheat, markers):
@@ -255,3 +257,27 @@ def test_a_total_row_is_not_a_candidate(tmp_path):
     pd.concat([features, features.sum().to_frame("Total").T]).to_csv(tmp_path / "features.csv")
     design = gsnb.design_training_set(features=tmp_path / "features.csv", size=5)
     assert list(design.lines) == list(gsnb.design_training_set(features=features, size=5).lines)
+
+
+def test_dosages_given_as_features_get_the_reliability_of_their_kinship(markers, kinship):
+    options = {"size": 20, "targets": markers.index[:15], "candidates": markers.index[15:35]}
+    by_features, by_kinship = (
+        design_training_set(**data, **options) for data in ({"features": markers}, {"kinship": kinship})
+    )
+    np.testing.assert_allclose(by_features.reliability, by_kinship.reliability, atol=1e-6)
+    assert "ceiling" in repr(by_features) and "ceiling" in by_features.notes[-1]
+    assert "ceiling" not in repr(by_kinship)
+
+
+def test_a_few_features_cannot_size_a_trial():
+    with pytest.raises(InputError, match="from 3 features of 12 lines"):
+        gsnb.smallest_size(features=TABLE, reliability=0.5)
+    with pytest.raises(InputError, match="from 3 features of 12 lines"):
+        gsnb.size_curve(features=TABLE)
+
+
+@pytest.mark.parametrize("criterion", ["exact", "cd"])
+def test_too_many_components_are_refused(criterion, markers, monkeypatch):
+    monkeypatch.setattr("gsnb.training.population.MOST_COMPONENTS", 50)
+    with pytest.raises(InputError, match="90 components is too slow: the limit is 50"):
+        design_training_set(markers, 5, criterion=criterion)

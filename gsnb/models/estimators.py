@@ -53,7 +53,10 @@ class FixedEffects:
     def _expand(table: pd.DataFrame, count: int) -> pd.DataFrame:
         if len(table) != count or table.isna().any(axis=None):
             raise InputError(f"The fixed effects need {count:,} rows with no missing value.")
-        return pd.get_dummies(table).astype(float) if table.shape[1] else table.astype(float)
+        expanded = (pd.get_dummies(table) if table.shape[1] else table).astype(float)
+        if np.isinf(expanded.to_numpy()).any():
+            raise InputError("The fixed effects must be finite.")
+        return expanded
 
     def design(self, fixed: Any, count: int) -> Array:
         """A column of ones, then the basis."""
@@ -65,9 +68,23 @@ class FixedEffects:
         values = table.reindex(columns=self.names, fill_value=0).to_numpy(float)
         return np.column_stack([np.ones(count), (values - self.means) @ self.basis])
 
+# %% ../../nbs/2_models/10_estimators.ipynb #30a8a31a
+def _shuffled(ids: pd.Index, order: pd.Index | None) -> bool:
+    return order is not None and not ids.equals(order) and len(ids) == len(order) and set(ids) == set(order)
+
+# %% ../../nbs/2_models/10_estimators.ipynb #8e625846
+def _require_same_order(X: Any, **records: Any) -> None:
+    if not isinstance(X, pd.DataFrame) or X.index.inferred_type != "string":
+        return
+    for name, table in records.items():
+        if isinstance(table, pd.Series | pd.DataFrame) and _shuffled(table.index, X.index):
+            raise InputError(
+                f"X and {name} have the same lines in different orders; use {name}.loc[X.index]."
+            )
+
 # %% ../../nbs/2_models/10_estimators.ipynb #6e05d2aa
 class _MixedModel(BaseEstimator):  # type: ignore[misc]
-    _mixtures: ClassVar[dict[str, tuple[str, ...]]] = {}
+    mixtures: ClassVar[dict[str, tuple[str, ...]]] = {}
     kernel: str
     _relationship: Any
 
@@ -78,7 +95,7 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _matrix(self, X: Any, reset: bool) -> Array:
-        if self.kernel not in (known := ("linear", "precomputed", *self._mixtures)):
+        if self.kernel not in (known := ("linear", "precomputed", *self.mixtures)):
             raise InputError(f"The kernel is {' or '.join(map(repr, known))}, not {self.kernel!r}.")
         finite = True if self.kernel == "precomputed" else "allow-nan"
         options = {
@@ -94,11 +111,15 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         """The equations, the design matrix, and which records they cover."""
         matrix = self._matrix(X, reset=True)
         labels = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(matrix))
+        if lines is not None and labels.has_duplicates:
+            raise InputError(f"X has more than one row for {listing(labels[labels.duplicated()])}. Keep one.")
         rows = np.arange(len(matrix)) if lines is None else labels.get_indexer(lines)
         if (rows < 0).any():
             raise InputError(f"X has no row for the lines {listing(pd.unique(np.asarray(lines)[rows < 0]))}.")
         check_consistent_length(rows, y, weights)
         used = np.ones(len(y), bool) if weights is None else weights > 0
+        if len(np.unique(rows[used])) < 2:
+            raise InputError("All the records are of one line, so they say nothing about the others.")
         if self.kernel != "precomputed":
             self._relationship = from_markers(
                 matrix, dtype=np.float32 if matrix.dtype == np.float32 else None
@@ -113,11 +134,15 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
                 raise InputError(
                     "The kinship's rows and columns are in different orders; use K.loc[lines, lines]."
                 )
+            self._columns = X.columns if named else None
             kinship = as_kinship(pd.DataFrame(matrix, dtype=float)).to_numpy()
             self._relationship = KinshipRelationship(kinship, np.diagonal(kinship))
-        self._fixed = FixedEffects(None if fixed is None else pd.DataFrame(fixed)[used], used.sum())
+        if fixed is not None:
+            check_consistent_length(y, fixed := pd.DataFrame(fixed))
+            fixed = fixed[used]
+        self._fixed = FixedEffects(fixed, used.sum())
         form = smaller_form(self._relationship, rows[used], None if weights is None else weights[used])
-        return form, self._fixed.design(fixed, len(y))[used], used
+        return form, self._fixed.design(fixed, used.sum()), used
 
     def _new(
         self, X: Any, fixed: Any, diagonal: Any, needs_diagonal: bool = True
@@ -128,6 +153,8 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         if isinstance(trained, MarkerRelationship):
             source = MarkerSource.of(matrix).take(columns=trained.markers.source.markers.to_numpy())
             extended: Relationship = trained.extended(CentredMarkers(source, trained.markers.means))
+        elif isinstance(X, pd.DataFrame) and _shuffled(X.columns, self._columns):
+            raise InputError("The kinship's columns are not in the order of the training lines.")
         elif diagonal is None and needs_diagonal:
             raise InputError(
                 "With a precomputed kernel this needs diagonal=, each line's kinship with itself."
@@ -157,7 +184,7 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
     array([7.75, 6.  ])
     """
 
-    _mixtures: ClassVar = {
+    mixtures: ClassVar = {
         "gaussian": ("gaussian",),
         "epistatic": ("additive", "epistatic"),
         "mixture": KERNELS,
@@ -170,6 +197,10 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any = None, *, fixed: Any = None, lines: Any = None
     ) -> "GBLUP":
         """Estimate the variances and solve the model."""
+        if self.method not in ("reml", "bayes"):
+            raise InputError(f"The method is 'reml' or 'bayes', not {self.method!r}.")
+        if lines is None:
+            _require_same_order(X, y=y, sample_weight=sample_weight, fixed=fixed)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=np.float64, input_name="y")
         weights, unit = None, 1.0
         if sample_weight is not None:
@@ -184,7 +215,7 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         if np.ptp(y[used]) == 0:
             raise InputError("The phenotype is constant, so there is nothing to predict.")
         fit: Fit | MixtureFit
-        if names := self._mixtures.get(self.kernel):
+        if names := self.mixtures.get(self.kernel):
             fit = fit_mixture(Kernels(form.relationship, form.rows, names), y[used], form.weights, design)
             effects, self.kernel_shares_ = fit.solution.effects, fit.shares
         else:
@@ -246,6 +277,8 @@ class TGBLUP(ClassifierMixin, _MixedModel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, *, fixed: Any = None, lines: Any = None) -> "TGBLUP":
         """Estimate the genetic variance and solve the model."""
+        if lines is None:
+            _require_same_order(X, y=y, fixed=fixed)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
         form, design, _ = self._records(X, y, lines, fixed)
@@ -254,6 +287,8 @@ class TGBLUP(ClassifierMixin, _MixedModel):  # type: ignore[misc]
             raise InputError(
                 f"Only binary classification is supported, and y has {count} class{'es' * (count > 1)}."
             )
+        if len(y) <= design.shape[1]:
+            raise InputError(f"{len(y)} records are too few for {design.shape[1]} fixed effects.")
         self._fit = fit_tgblup(form, y == self.classes_[1], design)
         genetic = self._fit.genetic_variance
         self.genetic_variance_, self.heritability_ = self._as_given(genetic), genetic / (1 + genetic)

@@ -137,4 +137,4 @@ def fit_mixture(
         mixture = mixture.double
         form = LineForm(mixture, kernels.rows, weights)
     solution = Solution(form, y, ratio, fixed)
-    return MixtureFit(mixture, solution, float(solution.credits @ (y - y.mean())) / freedom)
+    return MixtureFit(mixture, solution, max(float(solution.credits @ (y - y.mean())), 0) / freedom)

@@ -39,5 +39,5 @@ def textbook_blup(kinship: Array, y: Array, noise: float | Array, fixed: Array |
     return Prediction(
         mean=x @ doubt @ X.T @ W @ y + k @ P @ y,
         variance=own - np.sum(k @ W * k, axis=1) + np.sum(u @ doubt * u, axis=1),
-        reliability=np.sum(k @ P * k, axis=1) / own,
+        reliability=np.sum(k @ P * k, axis=1) / np.where(own > 0, own, np.inf),
     )

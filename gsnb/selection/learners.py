@@ -64,6 +64,11 @@ class Training:
     def require_both_classes(self) -> None:
         """Refuse a threshold with fewer than two lines on either side."""
         tops, lines = int(self.is_top[~self.is_check].sum()), int((~self.is_check).sum())
+        if tops < 2 <= (tied := int(np.sum(self.y[~self.is_check] == self.threshold))):
+            raise InputError(
+                f"{tops} of {plural(lines, 'training line')} beat the threshold, and {tied} tie with it. To count "
+                "those as top, give a value or a quantile that falls short of their score."
+            )
         if min(tops, lines - tops) < 2:
             raise InputError(
                 f"{tops} of {plural(lines, 'training line')} beat the threshold, and at least 2 are needed on each "

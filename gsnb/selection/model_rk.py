@@ -5,28 +5,29 @@
 # %% auto #0
 __all__ = ['KernelMixture']
 
-# %% ../../nbs/3_selection/10_model_rk.ipynb #69c015a6
+# %% ../../nbs/3_selection/10_model_rk.ipynb #aff173d6
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from ..models.kernels import Kernels
+from ..models.kernels import KERNELS, Kernels
 from ..models.mixture import fit_mixture
 from .learners import Equations, Learner, TrainedMixedModel, Training
 
 # %% ../../nbs/3_selection/10_model_rk.ipynb #6d42939a
-_SHARED: WeakKeyDictionary[Equations, Kernels] = WeakKeyDictionary()  # by the traits on the same lines
+_SHARED: WeakKeyDictionary[Equations, dict[tuple[str, ...], Kernels]] = WeakKeyDictionary()  # between traits
 
 
 @dataclass(frozen=True)
 class KernelMixture(Learner):
     """GBLUP with additive, epistatic and Gaussian kernels, in the shares that the training lines support."""
 
-    gives_p_top = True
+    names: tuple[str, ...] = KERNELS
 
     def fit(self, training: Training) -> TrainedMixedModel:
         equations = training.equations
-        if equations not in _SHARED:
-            _SHARED[equations] = Kernels(equations.relationship, equations.rows)
+        shared = _SHARED.setdefault(equations, {})
+        if self.names not in shared:
+            shared[self.names] = Kernels(equations.relationship, equations.rows, self.names)
         return TrainedMixedModel(
-            self, training, fit_mixture(_SHARED[equations], training.y, equations.weights)
+            self, training, fit_mixture(shared[self.names], training.y, equations.weights)
         )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ScikitLearner', 'Estimator', 'Named']
 
-# %% ../../nbs/3_selection/09_other_learners.ipynb #df3e6ce8
+# %% ../../nbs/3_selection/09_other_learners.ipynb #ceb59e00
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from ..basics.arrays import Array
 from ..basics.memory import require_memory
+from ..basics.messages import InputError
 from ..inputs.source import spans
 from ..models.relationship import MarkerRelationship, Relationship
 from .learners import Learner, Trained, Training
@@ -38,10 +39,16 @@ class _TrainedEstimator(Trained):
     learner: ScikitLearner
 
     def __init__(self, learner: ScikitLearner, training: Training) -> None:
+        from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
         super().__init__(learner, training)
         equations, self.model = training.equations, learner.estimator()
+        self.pairwise = get_tags(self.model).input_tags.pairwise
+        if self.pairwise and "precomputed" in (
+            value for name, value in self.model.get_params().items() if name.endswith("metric")
+        ):
+            raise InputError("A precomputed metric needs distances, and gsnb gives kinships. Name a metric.")
         self.width = equations.relationship.n_features or equations.relationship.n_reference
         require_memory(
             24 * len(training.y) * self.width, "This learner", "Thin the markers, or use R, B or RO."
@@ -54,10 +61,15 @@ class _TrainedEstimator(Trained):
         self.model.set_params(**dict.fromkeys(unset, training.seed))
         weighted = equations.weights is not None and has_fit_parameter(self.model, "sample_weight")
         self.model.fit(
-            learner.predictors(equations.relationship, equations.rows).copy(),
+            self._predictors(equations.relationship, equations.rows),
             training.is_top if learner.classifies else training.y,
             **({"sample_weight": equations.weights} if weighted else {}),
         )
+
+    def _predictors(self, lines: Relationship, rows: Array) -> Array:
+        if self.pairwise:
+            return lines.block(rows, self.training.equations.rows).astype(float)
+        return self.learner.predictors(lines, rows).copy()
 
     def _score(self, X: Array) -> Array:
         if not self.learner.classifies:
@@ -70,10 +82,7 @@ class _TrainedEstimator(Trained):
 
     def score(self, rows: Array, relationship: Relationship | None = None) -> Array:
         lines = relationship or self.training.equations.relationship
-        parts = [
-            self._score(self.learner.predictors(lines, rows[span]).copy())
-            for span in spans(len(rows), self.width)
-        ]
+        parts = [self._score(self._predictors(lines, rows[span])) for span in spans(len(rows), self.width)]
         return np.concatenate(parts, dtype=float)
 
 # %% ../../nbs/3_selection/09_other_learners.ipynb #238dbd99

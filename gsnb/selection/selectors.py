@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['LEARNERS', 'CUTS', 'PRESETS', 'logistic_curve', 'Decision', 'Selector', 'as_selectors']
 
-# %% ../../nbs/3_selection/05_selectors.ipynb #c9b2ecd8
-from collections.abc import Mapping
+# %% ../../nbs/3_selection/05_selectors.ipynb #5a20a836
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,15 +76,19 @@ def _as_learner(learner: Any) -> Learner:
 
     if type(learner) in (GBLUP, TGBLUP) and learner.kernel in ("linear", "precomputed"):
         return _as_learner(getattr(learner, "method", "tgblup"))
-    if not (hasattr(learner, "fit") and hasattr(learner, "get_params")) or isinstance(learner, type):
-        raise InputError(f"A model is a name, a Selector or a scikit-learn estimator, not {learner!r}.")
+    if type(learner) is GBLUP and learner.kernel in GBLUP.mixtures:
+        return KernelMixture(GBLUP.mixtures[learner.kernel])
+    if not all(hasattr(learner, name) for name in ("predict", "get_params")) or isinstance(learner, type):
+        raise InputError(
+            f"A model is a name, a Selector, or a scikit-learn regressor or classifier, not {learner!r}."
+        )
     return Estimator(learner)
 
 
 def _as_cut(cut: CutRule | str) -> CutRule:
     if isinstance(cut, CutRule):
         return cut
-    name, _, setting = cut.partition("=")
+    name, _, setting = str(cut).partition("=")
     rule = CUTS[resolve(name, CUTS, "cut rule")[0]]
     if setting and (rule not in (Sensitivity, Cost) or not setting.strip().replace(".", "", 1).isdecimal()):
         raise InputError(f"The cut rule {cut!r} is not valid. Two take a number: sensitivity=0.8 and cost=4.")
@@ -102,11 +106,12 @@ class Selector:
     """
 
     def __init__(
-        self, learner: Any, cut: CutRule | str = "balanced", *, name: str | None = None, refit: bool = False
+        self, learner: Any, cut: CutRule | str | None = None, *, name: str | None = None, refit: bool = False
     ) -> None:
-        self.learner, self.cut = _as_learner(learner), _as_cut(cut)
         label = learner if isinstance(learner, str) else type(learner).__name__
-        self.name = name or (label if self.cut == Balanced() else f"{label}:{cut}")
+        usual = _as_cut(PRESETS.get(label.strip().upper(), ":balanced").partition(":")[2])
+        self.learner, self.cut = _as_learner(learner), usual if cut is None else _as_cut(cut)
+        self.name = name or (label if self.cut == usual else f"{label}:{cut}")
         if refit:
             self.learner = Refitted(self.learner)
 
@@ -130,14 +135,15 @@ def as_selectors(models: Any) -> list[Selector]:
     ['RO', 'svm:share']
     """
     if isinstance(models, Mapping):
-        made = {name: as_selectors(model)[0] for name, model in models.items()}
+        made = {name: as_selectors([model])[0] for name, model in models.items()}
         return [Selector(selector.learner, selector.cut, name=str(name)) for name, selector in made.items()]
     selectors = []
-    for model in [models] if isinstance(models, str | Selector) or hasattr(models, "fit") else models:
+    several = isinstance(models, Iterable) and not (isinstance(models, str) or hasattr(models, "fit"))
+    for model in models if several else [models]:
         if isinstance(model, str):
             name = model.strip().upper() if model.strip().upper() in PRESETS else model
-            learner, _, cut = PRESETS.get(name, name).partition(":")
-            model = Selector(learner, cut or "balanced", name=name)
+            learner, _, cut = name.partition(":")
+            model = Selector(learner, cut or None, name=name)
         selectors.append(model if isinstance(model, Selector) else Selector(model))
     names = [selector.name for selector in selectors]
     if not names or len(set(names)) < len(names):

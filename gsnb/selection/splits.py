@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Split', 'deal_groups', 'Scheme', 'line_labels', 'scheme_of']
 
-# %% ../../nbs/3_selection/11_splits.ipynb #88eebb53
+# %% ../../nbs/3_selection/11_splits.ipynb #9c725f2e
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, NamedTuple
@@ -64,6 +64,12 @@ class Scheme:
         sizes = np.bincount(codes[testable & (codes >= 0)], minlength=len(self.labels.categories))
         if np.count_nonzero(sizes) < (1 if self.kind == "given" else 2):
             raise InputError("its lines all have the same label, or none, so they cannot be split by it.")
+        count = min(int(np.count_nonzero(sizes)), self.count if self.kind == "group" else len(sizes))
+        if sizes.sum() < 2 * count:
+            raise InputError(
+                f"{plural(sizes.sum(), 'line')} are too few for {count} folds: the metrics are computed within "
+                "each fold, and mean nothing on one line. Use fewer, larger folds."
+            )
         return (
             np.where(codes < 0, -1, deal_groups(sizes, self.count, rng)[codes])
             if self.kind == "group"
@@ -124,6 +130,10 @@ def scheme_of(
 ) -> Scheme:
     """The scheme that these options of `evaluate` ask for."""
     counted = isinstance(folds, int | np.integer)
+    if not counted and not isinstance(folds, str | PathLike | Mapping | pd.Series):
+        raise InputError("`folds` is a whole number, or each line's fold as a dict, a Series or a file.")
+    if not isinstance(repeats, int | np.integer) or not isinstance(seed, int | np.integer):
+        raise InputError(f"The repeats and the seed are whole numbers, not {repeats!r} and {seed!r}.")
     kinds = {"group": group, "forward": forward, "given": None if counted else folds}
     chosen = {kind: labels for kind, labels in kinds.items() if labels is not None}
     if len(chosen) > 1:

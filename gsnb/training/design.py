@@ -44,6 +44,7 @@ class Design(Summarised):
     `pev` is the criterion, `lower_bound` a value that no allowed set goes below, and `random_pev` the mean of
     random allowed sets. For the criterion "cd" all three are (1 − mean CD) / `ridge`. `reliability` has a
     value for each target, and `components` each line's first two principal components and its roles.
+    For a table of features, `caveat` says why the reliability is only a ceiling.
     """
 
     lines: list[str]
@@ -57,6 +58,7 @@ class Design(Summarised):
     criterion: str
     ridge: float
     notes: list[str]
+    caveat: str = ""
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -68,7 +70,9 @@ class Design(Summarised):
 
     def _headline(self) -> str:
         included = f", with {len(self.included):,} included," if self.included else ""
-        return f"{plural(len(self.new_lines), 'line')} to phenotype{included} for {plural(len(self.reliability), 'target')}"
+        lines, targets = plural(len(self.new_lines), "line"), plural(len(self.reliability), "target")
+        headline = f"{lines} to phenotype{included} for {targets}"
+        return f"{headline}. {self.caveat}" if self.caveat else headline
 
     def plot(self) -> "Figure":
         """The chosen, unchosen and target lines on two principal components, and the targets' reliabilities."""
@@ -88,7 +92,7 @@ class Design(Summarised):
         left.set(xlabel="Principal component 1 (score)", ylabel="Principal component 2 (score)")
         left.legend(ncols=4, loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
         right.hist(self.reliability.clip(0, 1), bins=np.linspace(0, 1, 26), color=ORANGE)
-        right.set(xlabel="Reliability", ylabel="Targets")
+        right.set(xlabel="Reliability (a ceiling)" if self.caveat else "Reliability", ylabel="Targets")
         right.locator_params(axis="y", integer=True)
         return figure
 
@@ -139,7 +143,8 @@ def design_training_set(
     files too. With no `targets` the design is for the whole population, and with no `candidates` any line
     that is not a target may be chosen. Limits per family count the included lines.
 
-    `criterion` is "pev" (on `components` principal components, 150 by default), "exact" or "cd". The `ridge`
+    `criterion` is "pev" (on `components` principal components, 150 by default), "exact" or "cd". The last two
+    keep a component for each line or each marker, whichever are fewer, and 5,000 is the limit. The `ridge`
     follows from the `heritability`, 0.5 by default. `optimiser` is "hybrid", "exchange", or the paper's
     "genetic", which takes `generations` and `restarts`.
 
@@ -168,4 +173,5 @@ def design_training_set(
         criterion=request.criterion,
         ridge=request.ridge,
         notes=[*notes, request.describe()],
+        caveat=request.caveat,
     )

@@ -41,13 +41,13 @@ def whole(value: Any, name: str, least: int = 1) -> int:
 def _ridge(heritability: float | None, ridge: float | None, scale: float) -> float:
     if ridge is None:
         heritability = 0.5 if heritability is None else heritability
-        if not 0 < heritability < 1:
-            raise InputError(f"The heritability must be above 0 and below 1, not {heritability}.")
+        if not (isinstance(heritability, int | float | np.number) and 0 < heritability < 1):
+            raise InputError(f"The heritability must be above 0 and below 1, not {heritability!r}.")
         return scale * (1 - heritability) / heritability
     if heritability is not None:
         raise InputError("Give the heritability or the ridge, not both: each sets the other.")
-    if not 0 < ridge < np.inf:
-        raise InputError(f"The ridge must be a number above 0, not {ridge}.")
+    if not (isinstance(ridge, int | float | np.number) and 0 < ridge < np.inf):
+        raise InputError(f"The ridge must be a number above 0, not {ridge!r}.")
     return float(ridge)
 
 # %% ../../nbs/4_training/08_request.ipynb #3edc05ab
@@ -138,14 +138,26 @@ class Request:
         _, least, most = self.family_limits
         return range(max(int(least.sum()), 1), int(most.sum()) + 1)
 
+    @property
+    def caveat(self) -> str:
+        """What the reliabilities mean, if they come from a table of features; otherwise empty."""
+        if (population := self.population).genomic:
+            return ""
+        return (
+            f"The reliability is a ceiling, not a forecast: it takes {plural(population.width, 'feature')} for all "
+            f"of the genetics, at a heritability of {population.scale / (population.scale + self.ridge):.3g}. "
+            "Give genotypes or a kinship for the reliability to expect."
+        )
+
     def describe(self) -> str:
         """What was asked, as a sentence for the notes."""
         included = f", to add to {plural(len(self.included), 'included line')}" if len(self.included) else ""
         components = plural(self.features.shape[1] - (self.criterion != "cd"), "component")
         return (
             f"Chose among {plural(len(self.candidates), 'candidate')} for {plural(len(self.targets), 'target')}"
-            f"{included}, by the criterion {self.criterion!r} on {components} with a ridge of {self.ridge:.4g}."
-        )
+            f"{included}, by the criterion {self.criterion!r} on {components} with a ridge of {self.ridge:.4g}. "
+            f"{self.caveat}"
+        ).strip()
 
     def limits(self, size: int) -> Limits:
         """The limits on `size` new lines, if any set meets them."""
@@ -255,8 +267,8 @@ def as_request(
     quality: Quality | None = None,
 ) -> Request:
     """Read and check the data and options of a design."""
-    [criterion] = resolve(criterion, ["pev", "exact", "cd"], "criterion")
-    [optimiser] = resolve(optimiser, ["hybrid", "genetic", "exchange"], "optimiser")
+    [criterion] = resolve(str(criterion), ["pev", "exact", "cd"], "criterion")
+    [optimiser] = resolve(str(optimiser), ["hybrid", "genetic", "exchange"], "optimiser")
     search = (
         whole(generations, "The generations"),
         whole(restarts, "The restarts"),

@@ -72,6 +72,17 @@ def _curve(request: Request, sets: Mapping[int, Array]) -> tuple[pd.DataFrame, d
     lines = {size: request.population.lines[sets[size]].tolist() for size in sorted(sets)}
     return pd.DataFrame(rows, columns=["size", "reliability", "random_reliability"]), lines
 
+# %% ../../nbs/4_training/10_size.ipynb #5af3df68
+def _request(markers: Any, options: Mapping[str, Any]) -> Request:
+    """The request, unless it has a few features for many lines: any size that it gave would be far too small."""
+    request = as_request(markers, **options)
+    if not (population := request.population).genomic and population.width < len(population.lines) - 1:
+        raise InputError(
+            f"How many lines are enough cannot be told from {plural(population.width, 'feature')} of "
+            f"{len(population.lines):,} lines, which overstate the reliability. Give genotypes or a kinship."
+        )
+    return request
+
 # %% ../../nbs/4_training/10_size.ipynb #7a13d135
 def size_curve(markers: Any = None, sizes: Iterable[int] | None = None, **options: Any) -> SizeCurve:
     """Reliability against the number of new lines. The `options` are those of `design_training_set`.
@@ -79,7 +90,7 @@ def size_curve(markers: Any = None, sizes: Iterable[int] | None = None, **option
     By default there are eight sizes, up to all the candidates or 1,000 of them.
     """
     with collect_notes() as notes:
-        request = as_request(markers, **options)
+        request = _request(markers, options)
     if sizes is None:
         least = request.sizes.start
         most = max(min(request.sizes.stop - 1, 1000), least)
@@ -102,7 +113,7 @@ def smallest_size(markers: Any = None, *, reliability: float, **options: Any) ->
     if not 0 < reliability < 1:
         raise InputError(f"The wanted reliability must be above 0 and below 1, not {reliability}.")
     with collect_notes() as notes:
-        request = as_request(markers, **options)
+        request = _request(markers, options)
         if len(request.included) and request.reliability(request.included).mean() >= reliability:
             note(f"The included lines alone already give a reliability of {reliability:g}.")
     sizes, sets = request.sizes, {}

@@ -66,7 +66,9 @@ class TailoredDesigns(Summarised):
         return groups.size().to_frame("targets").join(groups.mean()).reset_index()
 
     def _headline(self) -> str:
-        return f"{plural(len(self.sets), 'training set')}, with {plural(len(self.lines), 'line')} to phenotype in all"
+        sets, lines = plural(len(self.sets), "training set"), plural(len(self.lines), "line")
+        headline = f"{sets}, with {lines} to phenotype in all"
+        return f"{headline}. {self.request.caveat}" if self.request.caveat else headline
 
     def predict(self, phenotypes: pd.Series) -> pd.Series:
         """Each target's prediction by GBLUP on its own group's set, from one trait's line means."""
