@@ -175,9 +175,8 @@ def test_groups_years_and_given_folds(small):
     table = phenotypes[["GY_E1"]].assign(
         family=[f"F{i % 12}" for i in range(150)], year=[f"Y{8 + i // 50}" for i in range(150)]
     )
-    grouped = gsnb.evaluate(markers, table, models="RO", group="family", repeats=2).predictions.join(
-        table, on="line"
-    )
+    grouped = gsnb.evaluate(markers, table.drop(columns="year"), models="RO", group="family", repeats=2)
+    grouped = grouped.predictions.join(table, on="line")
     assert grouped.groupby(["repeat", "family"])["fold"].nunique().eq(1).all()
     assert grouped.groupby("repeat")["fold"].nunique().tolist() == [5, 5]
     forward = gsnb.evaluate(markers, table, models="RO", forward="year").folds

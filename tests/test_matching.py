@@ -271,3 +271,31 @@ def test_the_defaults_drop_only_the_failed_samples_of_real_sequencing_data(publi
     matched, notes = noted(public_data / "formats" / "maize_chr9_10thin40000.recode.vcf")
     assert len(matched.lines) == 186 and "EMPTY" in notes and len(matched.markers.means) > 350
     assert np.isfinite(dense(matched)).all(axis=None)
+
+
+@pytest.mark.parametrize("name", ["Entry", "index", "Unnamed: 0"])
+def test_ids_in_a_column_beat_the_row_numbers_of_a_frame(name):
+    markers, phenotypes = (table.set_axis(range(1, len(table) + 1)) for table in tables())
+    columns = [table.rename_axis(name).reset_index() for table in (markers, phenotypes)]
+    expected, matched = match_tables(markers, phenotypes), match_tables(columns[0], columns[1][::-1])
+    pd.testing.assert_frame_equal(matched.phenotypes, expected.phenotypes)
+    pd.testing.assert_frame_equal(dense(matched), dense(expected))
+
+
+def test_row_numbers_are_not_matched_to_lines_numbered_from_one():
+    markers, phenotypes = (table.set_axis(range(1, len(table) + 1)) for table in tables())
+    with pytest.raises(InputError, match="phenotypes have row numbers"):
+        match_tables(markers, phenotypes.reset_index(drop=True))
+    with pytest.raises(InputError, match="genotypes have row numbers"):
+        match_tables(markers.to_numpy()[:20], phenotypes)
+
+
+def test_true_and_false_are_calls():
+    markers, phenotypes = tables()
+    present = markers > 0
+    pd.testing.assert_frame_equal(*(dense(match_tables(t, phenotypes)) for t in (present, 2 * present)))
+
+
+def test_aliases_in_a_frame_and_ids_with_no_break_spaces():
+    assert alias_targets(pd.DataFrame({"old": ["K-1", "x"], "new": ["Kachu", None]})) == {"K-1": "Kachu"}
+    assert resolve("Pusa\xa044", ["Pusa 44"]) == ["Pusa 44"]

@@ -224,12 +224,54 @@ def test_ids_that_differ_in_case_stay_apart_in_a_table_of_means(typed):
     assert result.index.tolist() == ["a1", "A1", "B"] and said(result, "differ only in case")
 
 
-def test_disconnected_years_are_reported_unless_they_are_labels():
+def test_years_that_share_no_line_are_centred_only_on_request():
     means = pd.read_csv(io.StringIO("line,year,y\nA,1,1\nB,1,2\nC,1,3\nD,2,11\nE,2,12\nF,2,13\n"))
-    result = as_phenotypes(means)
+    with pytest.raises(InputError, match=r"Each line has one row.*'year'"):
+        as_phenotypes(means)
+    result = as_phenotypes(means, environment_column="year")
     assert result["y"].tolist() == [6, 7, 8, 6, 7, 8] and said(result, "disconnected")
-    for data in (means, result):
+    for data in (means, as_phenotypes(means, environment_column="none")):
         assert as_phenotypes(data, labels="year")["y"].tolist() == [1, 2, 3, 11, 12, 13]
+    assert as_phenotypes(means, environments="2")["y"].tolist() == [11, 12, 13]
+
+
+def test_sheets_are_environments_even_with_a_year_on_each(tmp_path):
+    with pd.ExcelWriter(tmp_path / "trial.xlsx") as book:
+        for place, plots in PLOTS.groupby("location"):
+            plots.drop(columns="location").to_excel(book, sheet_name=place, index=False)
+    with pytest.raises(InputError, match="repeated to use several"):
+        read_phenotypes(tmp_path / "trial.xlsx")
+    assert_same(read_phenotypes(tmp_path / "trial.xlsx", sheet=["Obregón", "El Batan"]))
+
+
+def test_a_place_under_any_name_is_an_environment_and_a_score_is_not():
+    rng = np.random.default_rng(0)
+    levels = {"Farm": ["Njoro", "Molo", "Timau"], "rep": [1, 2], "line": [f"L{at}" for at in range(80)]}
+    plots = pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
+    plots = plots.assign(
+        block=rng.integers(8, size=480),
+        lodging=rng.choice(["slight", "some", "severe"], 480),
+        y=plots.index // 160 + rng.normal(size=480),
+    ).sample(frac=0.5, random_state=0)
+    result = as_phenotypes(plots)
+    assert_same(result, as_phenotypes(plots, environment_column="Farm"))
+    assert attached(result, "roles")["lodging"] == "label"
+    assert attached(as_phenotypes(plots, environment_column="none"), "roles")["Farm"] == "label"
+
+
+def test_nines_are_missing_only_far_beyond_the_other_values(typed):
+    result = typed("line,score,height\nA,3,99\nB,99,85\nC,9,999\n")
+    assert result.fillna(-1).to_numpy().tolist() == [[3, 99], [-1, 85], [9, -1]]
+
+
+def test_a_block_typed_only_on_its_first_row_is_refused(typed):
+    with pytest.raises(InputError, match="row 3, column 'block': the cell is empty"):
+        typed("block,line,y\n1,A,1\n,B,2\n,C,3\n2,A,5\n,D,6\n,E,7\n")
+
+
+def test_an_unknown_trait_is_answered_with_the_traits():
+    with pytest.raises(InputError, match=r"There are 'yield', 'height'\.$"):
+        as_phenotypes(PLOTS, traits="GY")
 
 
 def test_outliers_are_flagged_and_kept():

@@ -223,3 +223,15 @@ def test_many_new_lines_change_the_form_and_not_the_numbers(tmp_path):
     assert [type(form).__name__ for form in forms] == ["LineForm", "MarkerForm"]
     few, many = (each.table.set_index("line").drop(columns="rank") for each in (few, many))
     pd.testing.assert_frame_equal(few, many.loc[few.index])
+
+
+def test_lines_struck_out_are_not_counted_as_beating_the_threshold(small):
+    ranking = gsnb.select_lines(
+        *small, weights=pd.Series({"GY_E1": 1}), limits="GY_E2<=10", top=gsnb.Quantile(0.5)
+    )
+    table = ranking.table.pivot(index="line", columns="trait")
+    beats, allowed = table["versus_threshold", "GY_E1"] > 0, table["predicted", "GY_E2"] <= 10
+    assert (beats & ~allowed).any()
+    assert any(
+        text.startswith(f"{(beats & allowed).sum()} remaining candidates") for text in ranking.findings
+    )

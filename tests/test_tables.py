@@ -183,3 +183,8 @@ def test_mappings(saved, text):
 def test_an_id_with_two_labels_is_refused(saved):
     with pytest.raises(InputError, match="more than one label to 'A'"):
         read_mapping(saved("A,1\nB,1\nA,2\n"))
+
+
+def test_a_missing_label_is_no_label_and_an_alias_may_stand_second(saved):
+    assert read_mapping(saved("line,family\nNA,1\nB,NA\nC,#N/A\n")).to_dict() == {"NA": "1"}
+    assert read_mapping(saved("line,alias\nKachu,K1\nKachu,K2\n")).to_dict() == {"K1": "Kachu", "K2": "Kachu"}

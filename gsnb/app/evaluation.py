@@ -70,8 +70,11 @@ def _answer(study: Study, differences: pd.DataFrame, top: TopRule) -> list[str]:
         f"These figures are {scope}, from {lines} hidden in turn ({study.scheme}). A top line beats {top}.",
     ]
 
-# %% ../../nbs/6_app/07_evaluation.ipynb #89df16b2
-WHICH_MODEL = Section("Which model to use", ADVICE.replace(". ", ".\n"))
+# %% ../../nbs/6_app/07_evaluation.ipynb #56a1439b
+WHICH_MODEL = Section(
+    "Which model to use",
+    f"This advice comes from public data sets, not from yours. {ADVICE}".replace(". ", ".\n"),
+)
 
 # %% ../../nbs/6_app/07_evaluation.ipynb #787970e7
 def family_sections(families: pd.DataFrame | None) -> list[Section]:

@@ -33,7 +33,8 @@ def as_ids(values: Any) -> list[str]:
 # %% ../../nbs/1_inputs/20_ids.ipynb #e511e9ee
 def id_key(name: str) -> str:
     """What is left of an id when case and surrounding spaces do not count."""
-    return unicodedata.normalize("NFC", name.strip().casefold())  # a Mac may write ü as two characters
+    # A Mac may write ü as two characters, and text pasted from a page may hold no-break spaces.
+    return unicodedata.normalize("NFC", name.strip().casefold().replace("\xa0", " "))
 
 
 def id_order(ids: Sequence[str]) -> Array:
@@ -63,12 +64,16 @@ def locate(ids: Sequence[str], known: Sequence[str]) -> Array:
     return places
 
 # %% ../../nbs/1_inputs/20_ids.ipynb #721ced8c
-def alias_targets(aliases: Mapping[Any, Any] | pd.Series) -> dict[str, str]:
+def alias_targets(aliases: Mapping[Any, Any] | pd.Series | pd.DataFrame) -> dict[str, str]:
     """The id that each alias stands for in the end.
 
     >>> alias_targets({"K-1": "K1", "K1": "Kachu"})
     {'K-1': 'Kachu', 'K1': 'Kachu'}
     """
+    if isinstance(aliases, pd.DataFrame):
+        if aliases.shape[1] != 2:
+            raise InputError("A table of aliases has two columns: an id, and the id that it stands for.")
+        aliases = aliases.dropna().set_index(aliases.columns[0]).iloc[:, 0]
     steps: dict[str, str] = {}
     for alias, name in map(as_ids, aliases.items()):
         if alias != name and steps.setdefault(alias, name) != name:

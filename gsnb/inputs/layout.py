@@ -139,10 +139,16 @@ def id_column(header: Sequence[str], leading: Array) -> int:
 
     def doubt(at: int) -> tuple[bool, ...]:
         cells = leading[:1000, at]
-        numbered = all(cell.isdigit() for cell in cells) and (
-            not header[at] or bool((np.diff(cells.astype(float)) == 1).all())
+        digits, entry = all(cell.isdigit() for cell in cells), squeezed(header[at]) == "entry"
+        counts = digits and bool((np.diff(cells.astype(float)) == 1).all())
+        return (
+            not any(cells),
+            describes_rows(header[at]) and not entry,
+            not _names_rows(header[at]),
+            counts or entry or (digits and not header[at]),
+            counts and not header[at],
+            "0" in cells and not header[at],  # pandas counts its rows from 0
         )
-        return not any(cells), describes_rows(header[at]), not _names_rows(header[at]), numbered
 
     return min(range(len(header)), key=doubt)
 

@@ -174,6 +174,8 @@ def frame_source(frame: pd.DataFrame, hints: Hints, name: str, in_memory: bool =
         columns = [at - 1 for at in order[1:]]
         frame, header = frame.iloc[:, columns], header[:extra] + [header[extra + at] for at in columns]
     sample = texts(frame.iloc[:40, :MOST_LEADING].to_numpy(object))
+    if frame.dtypes.iloc[-1].kind == "b":  # present or absent
+        sample[np.isin(sample, ("True", "False"))] = "1"
     ids = np.full((len(sample), 1), "id", dtype=object)
     count = count_leading(["line", *header[extra:]], np.hstack([ids, sample]), name) - 1
     leading = texts(np.hstack([levels, frame.iloc[:, :count].to_numpy(object)]))

@@ -81,6 +81,18 @@ def distinct_lines(source: MarkerSource, aliases: Mapping[str, str]) -> MarkerSo
         replace(source, lines=pd.Index(_aliased(as_ids(source.lines), aliases), name="line"))
     )
 
+# %% ../../nbs/1_inputs/24_matching.ipynb #1d49a13e
+def _refuse_row_numbers(phenotyped: list[str], genotyped: list[str]) -> None:
+    """A table without ids has its rows numbered from 0, and those would match lines numbered from 1."""
+    if set(phenotyped) <= set(genotyped):
+        return
+    for name, own, other in (("phenotypes", phenotyped, genotyped), ("genotypes", genotyped, phenotyped)):
+        if "0" not in other and set(own) == set(map(str, range(len(own)))):
+            raise InputError(
+                f"The {name} have row numbers (0, 1, 2, ...) where the other table has ids such as "
+                f"{listing(other, 3)}. Put the ids in the index, or in a column named line."
+            )
+
 # %% ../../nbs/1_inputs/24_matching.ipynb #5d5602dd
 def _find(phenotyped: list[str], genotyped: list[str]) -> Array:
     """The row of the genotypes for each phenotyped line, or -1."""
@@ -97,7 +109,7 @@ def _find(phenotyped: list[str], genotyped: list[str]) -> Array:
             f"The phenotypes and the genotypes have no id in common. Phenotyped: {listing(lost)}. "
             f"Genotyped: {listing(sorted(genotyped))}. "
             + (f"Some look alike ({pair_listing(near, 2)}). " if near else "")
-            + "Check that the files belong together, or map the ids with --aliases."
+            + "Check that the files belong together, name another --line-column, or map the ids with --aliases."
         )
     note(
         f"Left out of the model {plural(len(lost), 'line')} with phenotypes but no genotype: {listing(lost, 20)}."
@@ -192,6 +204,7 @@ def match_tables(
         lines = kinship.index
     genotyped = lines.tolist()
     note_near_matches(near_matches(genotyped), "among the genotyped lines")
+    _refuse_row_numbers([] if table is None else as_ids(table.index), genotyped)
     places = _find(phenotyped, genotyped)
     reference = np.full(len(lines), table is None)
     reference[places[places >= 0]] = True

@@ -202,7 +202,7 @@ def _adjust(trait: str, values: Array, lines: Array, levels: list[Array], ids: A
         if stranded.mean() > 0.5 or (len(sizes) > 4 and np.median(sizes[fit.groups]) < 8):
             raise InputError(
                 f"{trait}: most environments hold a few lines that grew nowhere else, so the lines cannot be "
-                "compared. If the values need no adjusting, give --environment-column none."
+                "compared. Name the right --environment-column, or give none if the values need no adjusting."
             )
         group_of_plot = fit.groups[np.searchsorted(present, lines)]
         apart = sites[np.unique(levels[0][group_of_plot != sizes.argmax()])]
@@ -303,17 +303,28 @@ def _summarise(
     records = records.assign(**{line: ids})
     return _line_means(records, roles, [find_column(name, records) for name in labels])
 
-# %% ../../nbs/1_inputs/19_phenotypes.ipynb #a9d8e7ff
-def _as_labels(records: pd.DataFrame, roles: _Roles, labels: list[str]) -> _Roles:
-    asked = [
-        column for column in _having("environment", records, roles) if id_key(column) in map(id_key, labels)
-    ]
-    if not asked or not records[_having("line", records, roles)[0]].is_unique:
+# %% ../../nbs/1_inputs/19_phenotypes.ipynb #e5913b22
+def _settled(records: pd.DataFrame, roles: _Roles, labels: list[str], environments: list[str]) -> _Roles:
+    """The roles, where nobody has said which columns are environments."""
+    if not records[_having("line", records, roles)[0]].is_unique:
         return roles
+    kept = _keep_environments(records, roles, environments) if environments else records
+    varied = [
+        column for column in _having("environment", kept, roles) if _one_spelling(kept[column]).nunique() > 1
+    ]
+    if not varied:
+        return roles
+    if not any(id_key(column) in map(id_key, labels) for column in varied):
+        raise InputError(
+            f"Each line has one row, so differences between the values of {listing(varied)} may be the field's or "
+            "the lines' own. If the values can be compared as they are, as BLUEs can, give --environment-column "
+            f"none. If they are raw, --environment-column {varied[0]!r} gives each group of lines the same mean. "
+            "In Python, this is an option of read_phenotypes."
+        )
     note(
-        f"With one row per line, {listing(asked)} was taken as a label, and the values are not adjusted for it."
+        f"With one row per line, {listing(varied)} was taken as a label, and the values are not adjusted for it."
     )
-    return roles | dict.fromkeys(asked, "label")
+    return roles | dict.fromkeys(varied, "label")
 
 # %% ../../nbs/1_inputs/19_phenotypes.ipynb #8b496c18
 def _carry_over(result: pd.DataFrame, earlier: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
@@ -358,14 +369,13 @@ def _read_again(
         table, earlier, [name for name in labels if name.casefold() not in map(str.casefold, own)]
     )
     records, roles = attached(table, "records"), attached(table, "roles")
-    wanted = _as_labels(records, roles, labels) if attached(earlier, "guessed") else roles
-    if not (environments or aliases or wanted != roles):
-        return attach(table, guessed=attached(earlier, "guessed"))
+    if not (environments or aliases):
+        return table
 
     def follow(details: pd.DataFrame) -> pd.DataFrame:
         return details.groupby(_renamed(details.index.to_series(), aliases), sort=False).first()
 
-    result = _summarise(records, wanted, [], environments, aliases)
+    result = _summarise(records, roles, [], environments, aliases)
     # Lines and values that were taken out of the table stay out.
     result = result[result.index.isin(follow(table).index)]
     result = result.where(follow(table).reindex_like(result).notna())
@@ -424,10 +434,8 @@ def read_phenotypes(
         else:
             source = file_sheet(data, sheet) if isinstance(data, str | os.PathLike) else frame_sheet(data)
             records, roles = tidy_records(source, traits, labels, **columns)
-            roles = _as_labels(records, roles, labels) if environment_column is None else roles
-            result = attach(
-                _summarise(records, roles, labels, environments, aliases), guessed=not environment_column
-            )
+            roles = _settled(records, roles, labels, environments) if environment_column is None else roles
+            result = _summarise(records, roles, labels, environments, aliases)
     return attach(result, notes=list(dict.fromkeys([*attached(data, "notes", []), *notes])))
 
 

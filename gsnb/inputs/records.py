@@ -116,21 +116,30 @@ def _file_sheet(path: FilePath, sheet: str | None) -> Sheet:
 
 # %% ../../nbs/1_inputs/16_records.ipynb #7957ccee
 def file_sheet(path: FilePath, sheet: str | Sequence[str] | None = None) -> Sheet:
-    """The phenotypes in a file. Several sheets are stacked; with no environment column, each is one."""
+    """The phenotypes in a file. Several sheets are stacked, and no two share an environment."""
     wanted: Sequence[str | None] = [sheet] if isinstance(sheet, str) else sheet or [None]
-    sheets = _r_sheets(path, wanted) if is_r_file(path) else [_file_sheet(path, part) for part in wanted]
+    try:
+        sheets = _r_sheets(path, wanted) if is_r_file(path) else [_file_sheet(path, part) for part in wanted]
+    except InputError as error:  # only phenotypes can be stacked, so the shared reader does not offer it
+        raise InputError(
+            str(error).replace("with --sheet.", "with --sheet, repeated to use several.")
+        ) from None
     if len(sheets) == 1:
         return sheets[0]
     spelling: dict[str, str] = {}
     tables = []
     for part, one in zip(wanted, sheets, strict=True):
         table = one.table.rename(columns=lambda column: spelling.setdefault(column.casefold(), column))
-        if not any(role_by_name(column) == "environment" for column in table):
-            table = table.assign(environment=part)
+
         tables.append(table.set_axis([f"{row} of {part}" for row in table.index]))
     table = pd.concat(tables)
     texts = {column: text_column(table[column]) for column in table if not holds_numbers(table[column])}
-    return replace(sheets[0], table=table.assign(**texts))
+    table, parts = table.assign(**texts), np.repeat(np.array(wanted, object), list(map(len, tables)))
+    places = table[[column for column in table if role_by_name(column) == "environment"]]
+    # A year on every sheet, say, does not tell the sheets apart.
+    if places.empty or (places.duplicated() != places.assign(sheet=parts).duplicated()).any():
+        table = table.assign(**{"environment" if places.empty else "sheet": parts})
+    return replace(sheets[0], table=table)
 
 # %% ../../nbs/1_inputs/16_records.ipynb #a13f388d
 SUMMARY = re.compile(
@@ -186,6 +195,9 @@ def _without_codes(values: Array, trait: str) -> Array:
     coded = np.isin(values, (-999, -9999, -99, -9))
     if (values[~coded] < 0).any():
         coded &= values <= -999
+    nines = np.isin(values, (99, 999, 9999))
+    if (others := np.abs(values[~(coded | nines | np.isnan(values))])).size:
+        coded |= nines & (values > 5 * others.max())
     if coded.any():
         codes = " and ".join(f"{code:g}" for code in np.unique(values[coded]))
         note(f"{trait}: read {codes} as missing in {plural(int(coded.sum()), 'row')}.")
@@ -244,6 +256,12 @@ def tidy_records(
             raise InputError(
                 f"{sheet.where(int(blank.argmax()), column)}: the cell is empty. "
                 "Fill in every row, or name another --environment-column."
+            )
+    for column in (column for column in texts if roles[column] in ("replicate", "block")):
+        blank = texts[column] == ""
+        if blank.mean() > 0.5 and (blank[1:] | blank[:-1]).all():  # typed once, at the head of each block
+            raise InputError(
+                f"{sheet.where(int(blank.argmax()), column)}: the cell is empty. Fill in every row."
             )
     unused = [c for c in table if roles[c] in ("label", "ignored") and c and not role_by_name(c)]
     if unused := [column for column in unused if column not in labels and not traits]:

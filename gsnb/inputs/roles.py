@@ -16,10 +16,10 @@ from ..basics.messages import InputError, listing, unknown
 from .numbers import MISSING, readings
 from .tables import as_text, names_lines, squeezed
 
-# %% ../../nbs/1_inputs/15_roles.ipynb #f8f9229a
+# %% ../../nbs/1_inputs/15_roles.ipynb #04cc2618
 _WORDS = {
     "environment": "env|envt|environ|environment|loc|location|locality|site|station|field|year|yr|season|trial"
-    "|experiment|exp|expt|study|nursery|treatment|trt|management|(loc|location|site|env)(year|yr)"
+    "|sheet|occ|experiment|exp|expt|study|nursery|treatment|trt|management|(loc|location|site|env)(year|yr)"
     "|(year|yr)(loc|location|site)|(harvest|trial|study|crop|planting|sowing)(year|season)"
     "|ambiente|localidad|local|ano|año|année|annee|lieu|umwelt|ort|standort|jahr",
     "replicate": "rep|repl|replicate|replication|repetition|repetici[oó]n|repetição|répétition|wiederholung|wdh",
@@ -65,7 +65,8 @@ def find_column(name: object, columns: Iterable[str], what: str = "column") -> s
     columns, wanted = list(columns), as_text(name)
     alike = [column for column in columns if column.casefold() == wanted.casefold()]
     if wanted not in alike and len(alike) != 1:
-        raise unknown(what, name, columns)
+        likely = [column for column in columns if what != "trait" or not role_by_name(column)]
+        raise unknown(what, name, likely or columns)
     return wanted if wanted in alike else alike[0]
 
 # %% ../../nbs/1_inputs/15_roles.ipynb #5c28f822
@@ -104,11 +105,12 @@ def _line_column(table: pd.DataFrame, shares: dict[str, float], taken: list[str]
             vague and is_text,
             name in ("entry", "entryname", "entryid", "entrycode") and is_text,
             vague and shares[column] >= 0 and not _counts_rows(table[column]),
-            column == "" and shares[column] >= 0 and not _counts_rows(table[column]),
             names_lines(column) and not vague,  # empty: better an error than a guess
-            role is None and is_text,
+            (role is None or name in ("index", "unnamed0")) and is_text,
             name in ("treatment", "trt", "pedigree", "cross") and is_text,
             vague or name.startswith("entry") or name in ("treatment", "trt"),
+            name in ("index", "unnamed0"),  # what pandas calls row names that it has put in a column
+            column == "" and shares[column] >= 0 and not _counts_rows(table[column]),
             column == table.columns[0] and role is None and _whole_numbers(table[column]),
             column == "",
         ]
@@ -125,6 +127,31 @@ def _line_column(table: pd.DataFrame, shares: dict[str, float], taken: list[str]
 def _whole_numbers(column: pd.Series) -> bool:
     """Whether a column of a file could be numeric ids. In a DataFrame, numbers under an unknown name are a trait."""
     return not holds_numbers(column) and bool(column.str.fullmatch(r"\d*").all())
+
+# %% ../../nbs/1_inputs/15_roles.ipynb #093754cf
+def _parts_records(records: pd.DataFrame, column: pd.Series) -> float:
+    """By how many standard deviations rows that are alike in `records` share a value less often than by chance."""
+
+    def pairs(table: pd.DataFrame) -> float:
+        sizes = table.value_counts(dropna=False).to_numpy(float)
+        return float(sizes @ (sizes - 1) / 2)
+
+    chance = pairs(column.to_frame()) / max(len(column) * (len(column) - 1) / 2, 1)
+    expected = chance * pairs(records)
+    return float((expected - pairs(records.join(column))) / np.sqrt(expected * (1 - chance) + 1))
+
+
+def _unnamed_environments(table: pd.DataFrame, roles: dict[str, str], others: list[str]) -> dict[str, str]:
+    """The roles, with those of the `others` that part a line's records as environments."""
+    coarse = [column for column in table if roles[column] in ("line", "environment", "replicate")]
+    # Checks repeat from block to block, while other lines seldom meet the same block twice: try both.
+    designs = coarse, [*coarse, *(column for column in table if roles[column] == "block")]
+    table = table.reset_index(drop=True)
+    filled = [column for column in others if (table[column] != "").all()]
+    evidence = {c: max(_parts_records(table[design], table[c]) for design in designs) for c in filled}
+    if not evidence or evidence[best := max(evidence, key=evidence.__getitem__)] < 3.5:
+        return roles
+    return _unnamed_environments(table, roles | {best: "environment"}, [c for c in others if c != best])
 
 # %% ../../nbs/1_inputs/15_roles.ipynb #c4729556
 def assign_roles(
@@ -160,4 +187,6 @@ def assign_roles(
             f"None of the columns {listing(table, 8)} names the lines. Give it as --line-column."
         )
     roles |= {column: "label" for column in labels if roles.get(column) in ("trait", "ignored")}
-    return roles | named | {line: "line"}
+    roles |= named | {line: "line"}
+    others = [c for c in table if roles[c] == "label" and shares[c] < 0.5 and not role_by_name(c)]
+    return roles if environment_column is not None else _unnamed_environments(table, roles, others)

@@ -287,7 +287,7 @@ _LABEL_WORDS = re.compile(
 
 
 def read_mapping(path: FilePath) -> pd.Series:
-    """A label for each id, from two columns. An id with no label is left out; one with two is an error."""
+    """A label for each id, from two columns. An id whose label is empty or NA is left out; one with two is an error."""
     cells = read_cells(path)
     grid = cells.grid
     if grid.shape[1] == 3 and not grid[0, 0]:  # row numbers, as R and pandas write them
@@ -301,11 +301,11 @@ def read_mapping(path: FilePath) -> pd.Series:
             f"{cells.name} has {plural(grid.shape[1], 'column')}. Give two: an id and its label."
         )
     left, right = (squeezed(text) for text in grid[0])
-    if names_lines(right) and _LABEL_WORDS.fullmatch(left) and not _is_heading(left):
+    if right == "alias" or (names_lines(right) and _LABEL_WORDS.fullmatch(left) and not _is_heading(left)):
         grid = grid[:, ::-1]
     header = not left or _is_heading(grid[0, 0]) or names_lines(right) or _LABEL_WORDS.fullmatch(right)
     pairs = pd.DataFrame(grid[bool(header) :], columns=["line", "label"]).map(unguarded)
-    pairs = pairs[(pairs != "").all(axis=1)].drop_duplicates()
+    pairs = pairs[(pairs["line"] != "") & ~pairs["label"].str.casefold().isin(MISSING)].drop_duplicates()
     if pairs.empty:
         raise InputError(f"{cells.name} lists no lines.")
     if len(twice := pairs["line"][pairs["line"].duplicated()].unique()):

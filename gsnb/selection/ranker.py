@@ -192,9 +192,7 @@ class Ranker:
         overall = overall.assign(advance=advanced)
         advance = self._final_list(overall, tables).iloc[order[advanced[order]]].reset_index(drop=True)
         advance.insert(1, "rank", np.arange(1, len(advance) + 1))
-        return Ranking(
-            table, advance, self._findings(overall, int(np.sum(~allowed))), self, overall.iloc[order]
-        )
+        return Ranking(table, advance, self._findings(overall, allowed), self, overall.iloc[order])
 
     def _final_list(self, overall: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
         if isinstance(self.target, Index):
@@ -206,9 +204,9 @@ class Ranker:
             for name, table in tables.items()
             if name != self.target.name
         }
-        return head.assign(**others, phenotyped=overall["phenotyped"])
+        return pd.DataFrame({**head, **others, "phenotyped": overall["phenotyped"]})
 
-    def _findings(self, overall: pd.DataFrame, struck: int) -> list[str]:
+    def _findings(self, overall: pd.DataFrame, allowed: Array) -> list[str]:
         target, advanced = self.target, int(overall["advance"].sum())
         if self.count and advanced < self.count:
             note(
@@ -225,12 +223,13 @@ class Ranker:
         ]
         if self.limits:
             findings.append(
-                f"The limits ({', '.join(map(str, self.limits))}) struck out {plural(struck, 'candidate')}."
+                f"The limits ({', '.join(map(str, self.limits))}) struck out {plural(int(np.sum(~allowed)), 'candidate')}."
             )
         if np.isfinite(threshold := target.sign * self.decisions[target.name].threshold):
-            beating = int(np.sum(overall["versus_threshold"] > 0))
+            beats = allowed & (overall["versus_threshold"] > 0)
+            beating, which = int(beats.sum()), "remaining candidate" if self.limits else "candidate"
             findings.append(
-                f"{plural(beating, 'candidate')} {'is' if beating == 1 else 'are'} predicted to beat the threshold for "
+                f"{plural(beating, which)} {'is' if beating == 1 else 'are'} predicted to beat the threshold for "
                 f"a top line, {threshold:,.{max(3 - int(np.log10(abs(threshold) or 1)), 0)}f} ({self.standard})."
                 + (
                     " The others on the list are worth keeping, but not predicted to be top."
@@ -238,13 +237,9 @@ class Ranker:
                     else ""
                 )
             )
-            if (
-                not self.count
-                and (passed := int(np.sum((overall["versus_threshold"] > 0) & ~overall["advance"])) - struck)
-                > 0
-            ):
+            if not self.count and (passed := int(np.sum(beats & ~overall["advance"]))):
                 findings.append(
-                    f"The threshold is an easy one, so the cut lies beyond it: {'at least ' * bool(struck)}"
+                    f"The threshold is an easy one, so the cut lies beyond it: "
                     f"{passed:,} of those are not on the list. To keep them all, use model R."
                 )
         return [*self.warnings, *findings, *_trust(self.expectation, self.families, target.name)]

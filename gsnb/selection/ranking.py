@@ -118,7 +118,7 @@ def select_lines(
         raise InputError(
             "A list needs phenotypes, one model and, if a count is given, a count of at least 1."
         )
-    weights, typed = dict(weights or {}), [limits] if isinstance(limits, str) else limits
+    weights, typed = dict({} if weights is None else weights), [limits] if isinstance(limits, str) else limits
     if traits is not None or weights:
         wanted = [
             *as_ids(() if traits is None else traits),
