@@ -175,7 +175,7 @@ def test_groups_years_and_given_folds(small):
     table = phenotypes[["GY_E1"]].assign(
         family=[f"F{i % 12}" for i in range(150)], year=[f"Y{8 + i // 50}" for i in range(150)]
     )
-    grouped = gsnb.evaluate(markers, table.drop(columns="year"), models="RO", group="family", repeats=2)
+    grouped = gsnb.evaluate(markers, table, models="RO", group="family", repeats=2)
     grouped = grouped.predictions.join(table, on="line")
     assert grouped.groupby(["repeat", "family"])["fold"].nunique().eq(1).all()
     assert grouped.groupby("repeat")["fold"].nunique().tolist() == [5, 5]
@@ -209,6 +209,7 @@ def test_named_learners_find_a_strong_signal(small, name):
         ({"top": gsnb.Value(99)}, "GY_E1 cannot be evaluated: 0 of 120 training lines beat the threshold"),
         ({"top": gsnb.Checks(["Kachu"])}, "no check 'Kachu'"),
         ({"lower_is_better": ["height"]}, "no trait 'height'"),
+        ({"family": list(range(150))}, "from line id to label"),
         ({"folds": 1}, "at least 2 folds"),
         ({"folds": 100}, "too few for 100 folds"),
         ({"folds": None}, "a whole number, or each line's fold"),

@@ -190,7 +190,7 @@ def test_only_records_are_read(typed, text):
         ("line,rep,y\nA,1,1\n,2,2\nB,1,3\n,2,4\n", "row 3, column 'line'"),
         ("line,colour,y\n,red,1\n,blue,2\n", "no line is named"),
         ("site,line,y\nDry,A,1\n,B,2\n", "row 3, column 'site'"),
-        ("line,year,y\nA,1990,1\nB,1995,2\nC,2001,3\n", "--environment-column none"),
+        ("line,year,y\nA,1990,1\nB,1990,2\nC,2001,8\nD,2001,9\n", "--environment-column none"),
         ("line,colour\nA,red\n", "no column of numbers"),
         ("y,z\n1.5,2\n2.5,3\n", "--line-column"),
         ("line,y\n", "no rows"),
@@ -336,3 +336,9 @@ def test_lines_with_equal_records_tie_exactly():
     plots = pd.DataFrame(scores, [f"L{at}" for at in range(200)], ["north", "south", "east"]).stack()
     plots = plots.rename_axis(["line", "environment"]).reset_index(name="rust")
     assert read_phenotypes(plots)["rust"].nunique() == len(np.unique(scores.sum(axis=1)))
+
+
+def test_years_that_differ_little_are_labels(typed):
+    for years in (1990, 1990, 2001, 2001), (1990, 1991, 1992, 1993):
+        result = typed("line,year,y\nA,{},1\nB,{},8\nC,{},2\nD,{},9\n".format(*years))
+        assert result["y"].tolist() == [1, 8, 2, 9] and said(result, "taken as a label")

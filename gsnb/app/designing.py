@@ -42,6 +42,7 @@ def design_report(design: Design) -> Report:
         f"set, and no set can be more than {max(1 - design.lower_bound / design.pev, 0):.1%} below theirs.",
         f"The targets' mean reliability is {reliability.mean():.2f}, and runs from {reliability.min():z.2f} to "
         f"{reliability.max():.2f}.",
+        *filter(None, [design.caveat]),
     ]
     targets = reliability.sort_values(kind="stable").rename_axis("line").reset_index()
     summary = design.summary.rename(columns=lambda name: name.replace("_", " "))
@@ -113,6 +114,7 @@ def tailored_report(designs: TailoredDesigns) -> Report:
         f"Phenotype {plural(len(lines), 'line')} in all, for {plural(len(designs.sets), 'training set')}.",
         f"The targets' mean reliability is {targets['reliability'].mean():.2f} with their own sets, and "
         f"{targets['shared_reliability'].mean():.2f} with one shared set of the same size, which takes fewer plots.",
+        *filter(None, [designs.request.caveat]),
     ]
     sections = [
         Section(

@@ -314,7 +314,11 @@ def _settled(records: pd.DataFrame, roles: _Roles, labels: list[str], environmen
     ]
     if not varied:
         return roles
-    if not any(id_key(column) in map(id_key, labels) for column in varied):
+    groups = kept[_having("trait", kept, roles)].groupby([_one_spelling(kept[column]) for column in varied])
+    within = (groups.var() * (groups.count() - 1)).sum() / (groups.count() - 1).clip(lower=0).sum()
+    # Where the groups account for little, ignoring a real field effect costs little, and the user need not choose.
+    doubtful = (within < 0.75 * kept[within.index].var()).any() and (groups.size() > 1).any()
+    if doubtful and not any(id_key(column) in map(id_key, labels) for column in varied):
         raise InputError(
             f"Each line has one row, so differences between the values of {listing(varied)} may be the field's or "
             "the lines' own. If the values can be compared as they are, as BLUEs can, give --environment-column "

@@ -133,7 +133,7 @@ def fit_mixture(
     mixture, ratio = Mixture(kernels, shares[:-1] / genetic), float(shares[-1] / genetic)
     form = LineForm(mixture, kernels.rows, weights)
     # The norm bounds the greatest eigenvalue, so this is GBLUP's rule for trusting single precision.
-    if mixture.dtype == np.float32 and norm(form.matrix.ravel(), check_finite=False) > 3000 * ratio:
+    if mixture.dtype == np.float32 and norm(form.matrix.ravel(), check_finite=False) > 1500 * ratio:
         mixture = mixture.double
         form = LineForm(mixture, kernels.rows, weights)
     solution = Solution(form, y, ratio, fixed)

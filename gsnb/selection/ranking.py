@@ -72,7 +72,11 @@ def _signed_weights(
     named = dict(zip(resolve(list(weights), traits, "trait"), map(float, weights.values()), strict=True))
     if named and not (np.isfinite(list(named.values())).all() and any(named.values())):
         raise InputError("The weights must be numbers, and not all zero.")
-    lower = traits * lower if isinstance(lower, bool) else resolve(lower, [*traits, *matched.roles], "trait")
+    lower = (
+        traits * bool(lower)
+        if isinstance(lower, bool | None)
+        else resolve(lower, [*traits, *matched.roles], "trait")
+    )
     negative = [name for name, weight in named.items() if weight < 0]
     if both := [name for name in negative if name in lower]:
         raise InputError(

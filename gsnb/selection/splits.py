@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Split', 'deal_groups', 'Scheme', 'line_labels', 'scheme_of']
 
-# %% ../../nbs/3_selection/11_splits.ipynb #9c725f2e
+# %% ../../nbs/3_selection/11_splits.ipynb #a8159100
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -111,6 +111,8 @@ def line_labels(matched: Matched, labels: Any) -> pd.Categorical:
     """The label of each reference line, from a column's name, a mapping or a file."""
     if isinstance(labels, str) and labels in matched.labels:
         labels = matched.labels[labels]
+    if not isinstance(labels, str | PathLike | Mapping | pd.Series):
+        raise InputError("Labels are a column's name, a file, or a dict or Series from line id to label.")
     given = (read_mapping(labels) if isinstance(labels, str | PathLike) else pd.Series(labels)).dropna()
     places = locate(
         matched.lines[: matched.n_reference].tolist(), rename(as_ids(given.index), matched.aliases)

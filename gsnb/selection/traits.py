@@ -136,7 +136,7 @@ def pose(
     top, table, n = top or Quantile(), matched.phenotypes, matched.n_reference
     if not isinstance(top, TopRule):
         raise InputError(f"`top` is a Quantile, Checks or Value, not {top!r}.")
-    if isinstance(lower_is_better, bool):
+    if isinstance(lower_is_better, bool | None):
         lower_is_better = list(table) if lower_is_better else []
     lower = resolve(lower_is_better, [*table, *matched.roles], "trait")
     checks = list(dict.fromkeys(matched.resolve(top.names, "check"))) if isinstance(top, Checks) else []
