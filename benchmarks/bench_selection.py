@@ -12,11 +12,10 @@ from harness import Row, best_time, run_gsnb, scratch
 import gsnb
 
 
-def write_programme(path, lines, markers, seed=0):
+def write_programme(path, lines, markers, founders):
     """A simulated programme as PLINK files and a CSV of yields. Beyond 10,000 markers, they are repeated."""
-    programme = gsnb.simulate(
-        lines, min(markers, 10_000), families=min(lines // 50, 400), founders=60, seed=seed
-    )
+    families = min(lines // 50, founders**2 // 9)
+    programme = gsnb.simulate(lines, min(markers, 10_000), families=families, founders=founders)
     dosages = np.asfortranarray(programme.markers.to_numpy(np.int8))
     names = {"iid": programme.markers.index, "sid": [f"snp{at}" for at in range(markers)]}
     with create_bed(path, lines, markers, names) as bed:
@@ -25,9 +24,12 @@ def write_programme(path, lines, markers, seed=0):
     programme.phenotypes.to_csv(path.with_suffix(".csv"))
 
 
-def programme(lines, markers):
+def programme(lines, markers, founders=60):
     """The options that give a simulated programme to the command."""
-    path = scratch(f"programme_{lines}x{markers}.bed", partial(write_programme, lines=lines, markers=markers))
+    path = scratch(
+        f"programme_{lines}x{markers}_{founders}.bed",
+        partial(write_programme, lines=lines, markers=markers, founders=founders),
+    )
     return "--genotypes", path, "--phenotypes", path.with_suffix(".csv")
 
 
@@ -114,6 +116,8 @@ def bench_many_lines():
         seconds=120,
         gigabytes=6,
     )
+    work = "The same from only 8 founders, which is ill-conditioned"
+    yield command(work, "select", *programme(50_000, 5000, founders=8), seconds=120, gigabytes=6)
 
 
 def bench_many_markers():

@@ -108,10 +108,8 @@ class Form(ABC):
 
     def defect(self, columns: Array, solved: Array, ratio: float) -> Array:
         """A − (G + δI)C in the marker form, from Z itself and so free of the rounding of G."""
-        return np.asarray(
-            ratio
-            * (self.project(self.precision_times(columns, solved, ratio) / self.weights[:, None]) - solved)
-        )
+        left = self.precision_times(columns, solved, ratio) / self.weights[:, None]
+        return np.asarray(ratio * (self.project(left) - solved))
 
     def reweighted(self, weights: Array) -> "Form":
         """The same lines with other weights."""
@@ -247,7 +245,8 @@ def smaller_form(
     Very many `new_lines` to predict also favour it, as it needs no kinship between them and the records.
     """
     n, m = len(rows), relationship.n_features
-    by_markers = m is not None and m * m * (5 * m + n + new_lines) < n * n * (5 * n + m) + new_lines * n * (
-        2 * m + n
-    )
-    return (MarkerForm if by_markers else LineForm)(relationship, rows, weights)
+    if m is None:
+        return LineForm(relationship, rows, weights)
+    by_lines = n * n * (5 * n + m) + new_lines * n * (2 * m + n)
+    by_markers = m * m * (5 * m + n) + new_lines * m * m
+    return (MarkerForm if by_markers < by_lines else LineForm)(relationship, rows, weights)

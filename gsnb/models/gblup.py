@@ -31,9 +31,8 @@ def log_posterior(
     """log p(log δ | y) up to a constant, and the mean genetic variance given δ. `variance` is that of y."""
     Q = evidence.residual + PRIOR_SCALE * variance * (1 + np.exp(-log_ratios))
     freedom += 2 * PRIOR_FREEDOM
-    return -(evidence.log_determinant + PRIOR_FREEDOM * log_ratios + freedom * np.log(Q)) / 2, Q / (
-        freedom - 2
-    )
+    height = -(evidence.log_determinant + PRIOR_FREEDOM * log_ratios + freedom * np.log(Q)) / 2
+    return height, Q / (freedom - 2)
 
 # %% ../../nbs/2_models/08_gblup.ipynb #433057e8
 @dataclass(eq=False)
@@ -63,9 +62,8 @@ class Fit:
     @cached_property
     def _solutions(self) -> list[Solution]:
         form, root = self.reduction.form, self.reduction.root
-        return [Solution(form, self.y, ratio, self.fixed, root(ratio)) for ratio in self.either_side] or [
-            self.solution
-        ]
+        sides = [Solution(form, self.y, ratio, self.fixed, root(ratio)) for ratio in self.either_side]
+        return sides or [self.solution]
 
     @cached_property
     def coefficients(self) -> Array:
@@ -114,6 +112,19 @@ class Fit:
             parts.append((mean, self.genetic_variance * within + between, reliability))
         return Prediction(*np.hstack(parts))
 
+# %% ../../nbs/2_models/08_gblup.ipynb #aeea7334
+def _either_side(nodes: Array, shares: Array) -> tuple[float, ...]:
+    """The two ratios that stand for a distribution over log δ; none if it is narrow."""
+    centre = shares @ nodes
+    spread = np.sqrt(shares @ (nodes - centre) ** 2)
+    return (np.exp(centre - spread), np.exp(centre + spread)) if spread > 0.1 else ()
+
+
+def _correction(reduction: Reduction, residuals: Array, reduced: Array, ratio: float) -> Array:
+    """What to add to reduced coefficients to undo the rounding of G."""
+    defect = reduction.form.defect(residuals[:, None], reduction.back(reduced[:, None]), ratio)
+    return np.asarray(reduction.solve(np.array([ratio]), reduction.forward(defect))[1][0, 0])
+
 # %% ../../nbs/2_models/08_gblup.ipynb #bc33bdbf
 def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Array | None = None) -> Fit:
     """GBLUP on equations that are already reduced, and may be shared between traits."""
@@ -147,14 +158,10 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     reduced = found.solved[:, -1] - np.einsum("jp,jpn->jn", found.effects, found.solved[:, :-1])
     if form.refines:
         at = np.argmin(np.abs(nodes - mode))
-        left = (y - level - fixed @ found.effects[at])[:, None]
-        defect = form.defect(left, reduction.back(reduced[at][:, None]), np.exp(mode))
-        reduced += reduction.solve(np.exp(nodes), reduction.forward(defect))[1][:, 0]
+        reduced += _correction(reduction, y - level - fixed @ found.effects[at], reduced[at], np.exp(mode))
     found.effects[:, 0] += level
     variances = float(probabilities @ genetic), float(probabilities @ (genetic * np.exp(nodes)))
-    shares = probabilities * genetic / variances[0]  # a variance given δ is in units of the genetic variance
-    spread = np.sqrt(shares @ (nodes - shares @ nodes) ** 2)
-    sides = tuple(np.exp(shares @ nodes + spread * np.array([-1, 1]))) if spread > 0.1 else ()
+    sides = _either_side(nodes, probabilities * genetic / variances[0])
     columns = found.effects.T, reduced.T
     return Fit(reduction, y, fixed, float(np.exp(mode)), probabilities, *columns, *variances, sides)
 

@@ -29,7 +29,6 @@ class Relationship(ABC):
     n_reference: int
     n_features: int | None = None
     dtype: Any
-    mean_diagonal = 1.0
 
     @abstractmethod
     def block(self, rows: Array, columns: Array) -> Array:

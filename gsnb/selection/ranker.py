@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Ranking', 'Ranker']
 
-# %% ../../nbs/3_selection/19_ranker.ipynb #b9a0a7b8
+# %% ../../nbs/3_selection/19_ranker.ipynb #619d424c
 from dataclasses import dataclass, field
-from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from ..inputs.quality import Quality
 from ..inputs.source import CentredMarkers, spans
 from ..inputs.tables import read_ids
 from ..models.relationship import Relationship
+from .findings import on_the_list, on_the_threshold, on_trust
 from .index import Index, Limit
 from .learners import Forecast, Learner, MixedModel
 from .selectors import Decision
@@ -129,24 +129,16 @@ class Ranker:
     def problem(self) -> Problem:
         return self.stage.problem
 
-    @cached_property
-    def _predictor(self) -> Learner:
-        return MixedModel() if self.learner.classifies else self.learner
-
     def _forecasts(self, rows: Array, relationship: Relationship) -> dict[Trait, tuple[Array, Forecast]]:
         """For each trait, the scores and the forecast in its own terms. All traits share each run of lines."""
         parts: dict[Trait, list[Array]] = {trait: [] for trait in self.problem.traits}
         for span in spans(len(rows), min(relationship.n_reference, relationship.n_features or 2**31)):
             for trait, found in parts.items():
                 training = self.stage.training(trait)
-                own = self.decisions[trait.name].forecast(
-                    training.fit(self.learner), rows[span], relationship
-                )
-                other = (
-                    training.fit(self._predictor).forecast(rows[span], relationship)
-                    if self.learner.classifies
-                    else own
-                )
+                decision, trained = self.decisions[trait.name], training.fit(self.learner)
+                own = other = decision.forecast(trained, rows[span], relationship)
+                if self.learner.classifies:
+                    other = training.fit(MixedModel()).forecast(rows[span], relationship)
                 found.append(np.array([own.score, *other._replace(p_top=own.p_top)]))
         joined = {trait: np.hstack(found) for trait, found in parts.items()}
         return {trait: (values[0], Forecast(*values[1:])) for trait, values in joined.items()}
@@ -207,64 +199,13 @@ class Ranker:
         return pd.DataFrame({**head, **others, "phenotyped": overall["phenotyped"]})
 
     def _findings(self, overall: pd.DataFrame, allowed: Array) -> list[str]:
-        target, advanced = self.target, int(overall["advance"].sum())
-        if self.count and advanced < self.count:
-            note(
-                f"Listed {plural(advanced, 'line')} where {self.count:,} were asked for: no more are eligible."
-            )
-        aim = _aim(target)
-        if isinstance(target, Index):
-            aim = "an index of " + ", ".join(
-                f"{_aim(part)} (weight {weight:g})" for part, weight in target.parts.items()
-            )
-        how = "the best by" if self.count else "those above the cut of"
-        findings = [
-            f"Advance {advanced:,} of {plural(len(overall), 'candidate')} for {aim}: {how} model {self.model}."
-        ]
-        if self.limits:
-            findings.append(
-                f"The limits ({', '.join(map(str, self.limits))}) struck out {plural(int(np.sum(~allowed)), 'candidate')}."
-            )
+        target, advanced = self.target, overall["advance"].to_numpy()
+        if self.count and (found := int(advanced.sum())) < self.count:
+            note(f"Listed {plural(found, 'line')} where {self.count:,} were asked for: no more are eligible.")
+        how = f"{'the best by' if self.count else 'those above the cut of'} model {self.model}"
+        findings = [*self.warnings, *on_the_list(advanced, allowed, target, how, self.limits)]
         if np.isfinite(threshold := target.sign * self.decisions[target.name].threshold):
-            beats = allowed & (overall["versus_threshold"] > 0)
-            beating, which = int(beats.sum()), "remaining candidate" if self.limits else "candidate"
-            findings.append(
-                f"{plural(beating, which)} {'is' if beating == 1 else 'are'} predicted to beat the threshold for "
-                f"a top line, {threshold:,.{max(3 - int(np.log10(abs(threshold) or 1)), 0)}f} ({self.standard})."
-                + (
-                    " The others on the list are worth keeping, but not predicted to be top."
-                    if advanced > beating
-                    else ""
-                )
-            )
-            if not self.count and (passed := int(np.sum(beats & ~overall["advance"]))):
-                findings.append(
-                    f"The threshold is an easy one, so the cut lies beyond it: "
-                    f"{passed:,} of those are not on the list. To keep them all, use model R."
-                )
-        return [*self.warnings, *findings, *_trust(self.expectation, self.families, target.name)]
-
-# %% ../../nbs/3_selection/19_ranker.ipynb #5ddf1f28
-def _aim(trait: Trait) -> str:
-    return f"{'high' if trait.sign > 0 else 'low'} {trait.name}"
-
-
-def _trust(expectation: pd.DataFrame | None, families: pd.DataFrame | None, name: str) -> list[str]:
-    """What cross-validation says, in words."""
-    if expectation is None:
-        return []
-    ours, blind = (row for _, row in expectation.iterrows())
-    if not ours["selected"] > 0:
-        return ["In cross-validation this model selected no line."]
-    sentences = [
-        f"For lines without phenotypes, cross-validation says what to expect of a list of {ours['selected']:.0%} of "
-        f"them: it holds {ours['sensitivity']:.0%} of the top lines ({blind['sensitivity']:.0%} at random); "
-        f"{ours['precision']:.0%} of its lines are top ({blind['precision']:.0%} at random); and its mean is "
-        f"{abs(ours['gain']):.2f} standard deviations {'better' if ours['gain'] >= 0 else 'worse'} than average."
-    ]
-    for row in [] if families is None else families[families["trait"] == name].dropna().itertuples():
-        sentences.append(
-            f"Predictions correlate {row.overall:.2f} with the phenotypes, and family means alone {row.family_means:.2f}. "
-            f"Within families, where only markers can help, the correlation is {row.within_families:.2f}."
-        )
-    return sentences
+            beats = allowed & (overall["versus_threshold"].to_numpy() > 0)
+            noun = "remaining candidate" if self.limits else "candidate"
+            findings += on_the_threshold(beats, advanced, threshold, self.standard, noun, not self.count)
+        return findings + on_trust(self.expectation, self.families, target.name)
