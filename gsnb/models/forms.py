@@ -21,10 +21,10 @@ from .relationship import FEWER, MarkerRelationship, Relationship
 
 # %% ../../nbs/2_models/04_forms.ipynb #f6516cf3
 class Root(NamedTuple):
-    """A matrix R with R′R = (G + δI)⁻¹."""
+    """R with R′R = (G + δI)⁻¹: a lower triangular `matrix`, or any matrix with `scales` for its rows."""
 
     matrix: Array
-    triangular: bool
+    scales: Array | None = None
 
     @classmethod
     def of(cls, matrix: Array, ratio: float) -> "Root":
@@ -35,17 +35,34 @@ class Root(NamedTuple):
         factor, failed = factorise(work, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("The kinship is not positive semi-definite.")
-        return cls(invert(factor, lower=True, overwrite_c=True)[0], True)
+        return cls(invert(factor, lower=True, overwrite_c=True)[0])
 
     def times(self, columns: Array) -> Array:
         """R times a matrix."""
-        if not self.triangular:
-            return product(self.matrix, columns)
+        if self.scales is not None:
+            return np.asarray(product(self.matrix, columns) * self.scales[:, None])
         return np.asarray(get_blas_funcs("trmm", [self.matrix])(1.0, self.matrix, columns, lower=True))
 
     def solve(self, columns: Array) -> Array:
         """(G + δI)⁻¹ times a few columns."""
-        return product(self.matrix.T, product(self.matrix, columns)).astype(float)
+        half = product(self.matrix, columns)
+        return product(
+            self.matrix.T, half if self.scales is None else half * self.scales[:, None] ** 2
+        ).astype(float)
+
+    def block(self, wanted: Array) -> Array:
+        """The upper triangle of some rows and the same columns of (G + δI)⁻¹."""
+        part = self.matrix.T[wanted]
+        if self.scales is not None:
+            part *= self.scales
+        if len(part) < 100:  # too small for the half product to pay
+            return product(part, part.T)
+        return np.asarray(get_blas_funcs("syrk", [part])(1.0, part.T, trans=True))
+
+    def diagonal(self) -> Array:
+        """The diagonal of (G + δI)⁻¹."""
+        whole = self.matrix if self.scales is None else self.matrix * self.scales[:, None]
+        return np.asarray(np.einsum("ij,ij->j", whole, whole))
 
     def quadratic(self, profiles: Array) -> Array:
         """c′(G + δI)⁻¹c for each row c."""
@@ -95,7 +112,7 @@ class Form(ABC):
 
     @abstractmethod
     def precision_block(self, records: Array, root: Root, ratio: float) -> Array:
-        """The block of V⁻¹ for some records."""
+        """The block of V⁻¹ for some records. Only its upper triangle need be right."""
 
     @abstractmethod
     def precision_diagonal(self, root: Root, ratio: float) -> Array:
@@ -132,6 +149,8 @@ class Form(ABC):
 class LineForm(Form):
     """The equations as lines × lines."""
 
+    _recent: tuple[Array, Array] | None = None
+
     @property
     def size(self) -> int:
         return len(self.rows)
@@ -158,8 +177,15 @@ class LineForm(Form):
         return np.asarray(self.scales[:, None] * columns)
 
     def profiles(self, relationship: Relationship, rows: Array) -> Array:
+        if relationship is self.relationship and self._recent and np.array_equal(self._recent[0], rows):
+            return self._recent[1]
         block = relationship.block(rows, self.rows)
-        return block * self.scales.astype(block.dtype) if self.weighted else block
+        block = block * self.scales.astype(block.dtype) if self.weighted else block
+        if (
+            relationship is self.relationship and len(rows) < self.size
+        ):  # each trait asks for the same test lines
+            self._recent = rows, block
+        return block
 
     def precision_times(self, columns: Array, solved: Array, ratio: float) -> Array:
         return self.project(solved)
@@ -171,12 +197,11 @@ class LineForm(Form):
         return np.asarray(own - root.quadratic(profiles))
 
     def precision_block(self, records: Array, root: Root, ratio: float) -> Array:
-        part, scales = root.matrix.T[records], self.scales[records]
-        block = product(part, part.T)
+        block, scales = root.block(records), self.scales[records]
         return np.asarray(block * scales * scales[:, None] if self.weighted else block)
 
     def precision_diagonal(self, root: Root, ratio: float) -> Array:
-        return np.asarray(self.weights * np.einsum("ij,ij->j", root.matrix, root.matrix))
+        return np.asarray(self.weights * root.diagonal())
 
 # %% ../../nbs/2_models/04_forms.ipynb #1c9731e1
 class MarkerForm(Form):

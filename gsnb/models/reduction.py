@@ -108,7 +108,7 @@ class Spectral(Reduction):
 
     def root(self, ratio: float) -> Root:
         scales = ((self._values + ratio) ** -0.5).astype(self._rotation.dtype)
-        return Root(self._rotation * scales[:, None], triangular=False)
+        return Root(self._rotation, scales)
 
 # %% ../../nbs/2_models/13_reduction.ipynb #d80547e5
 def reduce(form: Form, traits: int = 1) -> Reduction:

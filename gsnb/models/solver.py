@@ -65,7 +65,7 @@ class Solution:
         return product(self._weighed[:, :-1], np.linalg.cholesky(self.doubt))
 
     def precision_block(self, records: Array) -> Array:
-        """The block of P for some records."""
+        """The block of P for some records; only the upper triangle is right."""
         absorbed = self._absorbed[records]
         return np.asarray(
             self.form.precision_block(records, self.root, self.ratio) - product(absorbed, absorbed.T)
