@@ -57,7 +57,7 @@ def bench_reml():
     pythons = {"gsnb": sys.executable, "janusx": peer("python"), "genoselect": peer("python")}
     soynam = gsnb.datasets.load("soynam")
     y = soynam.phenotypes["yield"].reindex(soynam.markers.index).dropna().sample(frac=1, random_state=0)
-    dosages = soynam.markers.loc[y.index].dropna(axis=1, how="all").to_numpy(np.float32)
+    dosages = soynam.markers.loc[y.index].dropna(axis=1, how="all").to_numpy(float)
     dosages = np.where(np.isnan(dosages), np.nanmean(dosages, axis=0), dosages)  # the same imputation for all
     for lines, repeats in (600, 7), (2000, 3), (5000, 2):
         with tempfile.TemporaryDirectory() as name:

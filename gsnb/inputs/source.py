@@ -100,7 +100,9 @@ class CentredMarkers:
 
     def read(self, rows: Array, columns: Array, dtype: Any = np.float64) -> Array:
         """A new matrix of centred dosages, with no NaN."""
-        centred = np.subtract(self.source.read(rows, columns), self.means[columns].astype(dtype), dtype=dtype)
+        block = self.source.read(rows, columns)
+        means = self.means[columns].astype(np.result_type(block, dtype))  # round only after subtracting
+        centred = np.subtract(block, means, out=np.empty_like(block, dtype))
         if (missing := np.isnan(centred)).any():
             filler = 0 if self.fill is None else (self.fill[columns] - self.means[columns]).astype(dtype)
             np.copyto(centred, filler, where=missing)

@@ -121,9 +121,8 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         if len(np.unique(rows[used])) < 2:
             raise InputError("All the records are of one line, so they say nothing about the others.")
         if self.kernel != "precomputed":
-            self._relationship = from_markers(
-                matrix, dtype=np.float32 if matrix.dtype == np.float32 else None
-            )
+            single = matrix.dtype == np.float32 or matrix.size * min(matrix.shape) > 1e9
+            self._relationship = from_markers(matrix, dtype=np.float32 if single else None)
         else:
             from gsnb.inputs.kinship import as_kinship
 
@@ -151,7 +150,7 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix, trained = self._matrix(X, reset=False), self._relationship
         if isinstance(trained, MarkerRelationship):
-            source = MarkerSource.of(matrix).take(columns=trained.markers.source.markers.to_numpy())
+            source = MarkerSource.of(matrix)
             extended: Relationship = trained.extended(CentredMarkers(source, trained.markers.means))
         elif isinstance(X, pd.DataFrame) and _shuffled(X.columns, self._columns):
             raise InputError("The kinship's columns are not in the order of the training lines.")
@@ -253,9 +252,7 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
         form, coefficients = self._fit.reduction.form, self._fit.coefficients
         if isinstance(form, LineForm):
             coefficients = product(form.relationship.features(form.rows).T, form.scales * coefficients)
-        effects = np.zeros(self.n_features_in_)
-        effects[self._relationship.markers.source.markers] = coefficients / np.sqrt(self._relationship.scale)
-        return effects
+        return np.asarray(coefficients / np.sqrt(self._relationship.scale))
 
 # %% ../../nbs/2_models/10_estimators.ipynb #bf5ad574
 class TGBLUP(ClassifierMixin, _MixedModel):  # type: ignore[misc]

@@ -28,7 +28,7 @@ def marker_blocks(
 
 # %% ../../nbs/2_models/01_grm.ipynb #1ba7eaa4
 def marker_means(source: MarkerSource, rows: Array) -> CentredMarkers:
-    """The markers that vary among these lines, centred on their means there."""
+    """The markers centred on their means among these lines. One that does not vary has no mean, and reads as zero."""
     columns = np.arange(len(source.markers))
     means, varies = np.zeros(len(columns)), np.zeros(len(columns), bool)
     for span in spans(len(columns), len(rows)):
@@ -43,7 +43,7 @@ def marker_means(source: MarkerSource, rows: Array) -> CentredMarkers:
         means[span], varies[span] = totals / np.maximum(calls, 1), np.fmax.reduce(block) > least
     if not varies.any():
         raise InputError("No marker varies between these lines, so they have no kinship.")
-    return CentredMarkers(source.take(columns=columns[varies]), means[varies])
+    return CentredMarkers(source, np.where(varies, means, np.nan))
 
 # %% ../../nbs/2_models/01_grm.ipynb #72b6d5e8
 def grm(markers: Any, *, ploidy: int | None = None) -> pd.DataFrame:
@@ -65,5 +65,5 @@ def grm(markers: Any, *, ploidy: int | None = None) -> pd.DataFrame:
     )
     centred = marker_means(source, rows)
     kinship, p = gram(marker_blocks(centred, rows)), centred.means / source.ploidy
-    kinship /= source.ploidy * np.sum(p * (1 - p))
+    kinship /= source.ploidy * np.nansum(p * (1 - p))
     return pd.DataFrame(kinship, index=source.lines, columns=source.lines, copy=False)
