@@ -1,6 +1,7 @@
 """Side by side with BGLR, janusx and genoselect, on the same data and threads, with their answers checked."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -83,54 +84,31 @@ def bench_reml():
         )
 
 
+def write_wheat(folder):
+    """wheat599 as a PLINK set and a table of one trait, which both commands read."""
+    wheat = gsnb.datasets.load("wheat599")
+    ids, count = list(wheat.markers.index), wheat.markers.shape[1]
+    details = {"fid": ids, "iid": ids, "sid": wheat.markers.columns, "bp_position": range(1, count + 1)}
+    details |= {"chromosome": ["1"] * count, "allele_1": ["A"] * count, "allele_2": ["G"] * count}
+    to_bed(folder / "wheat.bed", np.array(wheat.markers), details)
+    wheat.phenotypes[["GY_E1"]].to_csv(folder / "yield.tsv", sep="\t")
+    return folder / "wheat.bed", folder / "yield.tsv"
+
+
 def bench_whole_process():
-    jx, wheat = peer("jx"), gsnb.datasets.load("wheat599")
+    jx = peer("jx")
     with tempfile.TemporaryDirectory() as name:
-        folder, ids = Path(name), list(wheat.markers.index)
-        places = {
-            "chromosome": ["1"] * 1279,
-            "bp_position": range(1, 1280),
-            "allele_1": ["A"] * 1279,
-            "allele_2": ["G"] * 1279,
-        }
-        to_bed(
-            folder / "wheat.bed",
-            np.array(wheat.markers),
-            {"fid": ids, "iid": ids, "sid": wheat.markers.columns, **places},
-        )
-        wheat.phenotypes[["GY_E1"]].to_csv(folder / "yield.tsv", sep="\t")
-        files = (
-            "--genotypes",
-            folder / "wheat.bed",
-            "--phenotypes",
-            folder / "yield.tsv",
-            "--out",
-            folder / "ours",
-        )
-        ours, gigabytes = min(
-            run_gsnb("evaluate", *files, "--model", "reml:threshold", "--no-report") for _ in range(5)
-        )
-        command = (
-            jx,
-            "gs",
-            "-bfile",
-            folder / "wheat",
-            "-p",
-            folder / "yield.tsv",
-            "-BLUP",
-            "-cv",
-            5,
-            "-o",
-            folder / "theirs",
-        )
-        theirs = min(run_process(*command)[0] for _ in range(5))
-        accuracy = pd.read_csv(folder / "ours" / "summary.csv")["correlation"][0]
-    beside = f"`jx gs` {theirs:.2f} s: **{theirs / ours:.1f} times**; accuracy {accuracy:.2f}"
-    yield Row(
-        "5-fold GBLUP on wheat599 from PLINK, whole process",
-        ours,
-        gigabytes,
-        beside,
-        "2 times",
-        theirs > 2 * ours,
+        bed, yields = write_wheat(out := Path(name))
+        options = "--genotypes", bed, "--phenotypes", yields, "--model", "reml:threshold", "--no-report"
+        ours, gigabytes = min(run_gsnb("evaluate", *options, "--out", out / "ours") for _ in range(5))
+        options = "-bfile", out / "wheat", "-p", yields, "-BLUP", "-cv", 5, "-o", out / "theirs"
+        theirs = min(run_process(jx, "gs", *options)[0] for _ in range(5))
+        accuracy = pd.read_csv(out / "ours/summary.csv")["correlation"][0]
+        log = (out / "theirs/wheat.gs.log").read_text(encoding="utf-8")
+    other = np.array(re.findall(r"(?m)^[1-5] +BLUP +(\S+)", log), float).mean()
+    assert abs(accuracy - other) < 0.05, "the answers differ"
+    beside = (
+        f"`jx gs` {theirs:.2f} s: **{theirs / ours:.1f} times**; accuracy {accuracy:.2f} against {other:.2f}"
     )
+    work = "5-fold GBLUP on wheat599 from PLINK, whole process, `--no-report` (`jx gs` draws one plot)"
+    yield Row(work, ours, gigabytes, beside, "2 times", theirs > 2 * ours)
