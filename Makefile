@@ -26,7 +26,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 lab: $(VENV)/.dev
-	$(BIN)/jupyter lab nbs
+	$(BIN)/jupyter lab --allow-root nbs
 
 export: $(VENV)/.dev
 	$(BIN)/ruff format nbs
