@@ -141,10 +141,6 @@ class Form(ABC):
         lines = extension or self.relationship
         return lines if lines.dtype == self.relationship.dtype else lines.double
 
-    def batches(self, rows: Array) -> list[slice]:
-        """Runs of lines whose profiles fit comfortably in memory, cut alike for every trait."""
-        return spans(len(rows), min(self.relationship.n_reference, self.relationship.n_features or 2**31))
-
 # %% ../../nbs/2_models/04_forms.ipynb #43b49a33
 class LineForm(Form):
     """The equations as lines × lines."""

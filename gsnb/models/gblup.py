@@ -82,7 +82,7 @@ class Fit:
             design(fixed, len(rows)),
             self.effects @ self.probabilities,
         )
-        for span in form.batches(rows):
+        for span in form.relationship.batches(rows):
             profiles = form.profiles(form.view(relationship), rows[span])
             yield (
                 rows[span],

@@ -109,7 +109,8 @@ class MixtureFit:
         """The predicted value of any lines of the additive relationship, or of one that extends it."""
         form, lines = self.solution.form, self._lines(relationship)
         genetic = [
-            product(lines.block(rows[span], form.rows), self.solution.credits) for span in form.batches(rows)
+            product(lines.block(rows[span], form.rows), self.solution.credits)
+            for span in form.relationship.batches(rows)
         ]
         return np.asarray(design(fixed, len(rows)) @ self.solution.effects + np.concatenate(genetic))
 

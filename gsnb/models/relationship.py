@@ -47,6 +47,10 @@ class Relationship(ABC):
     def features(self, rows: Array) -> Array:
         """Rows of a matrix Z with K = ZZ′."""
 
+    def batches(self, rows: Array) -> list[slice]:
+        """Runs of lines that fit comfortably in memory while they are predicted, cut alike for every trait."""
+        return spans(len(rows), min(self.n_reference, self.n_features or self.n_reference))
+
     def prepare(self) -> None:  # noqa: B027
         """Do now the work that all fits share, before copies go to other processes."""
 

@@ -103,6 +103,6 @@ class Solution:
             self.moments(
                 self.form.profiles(relationship, rows[span]), relationship.diagonal(rows[span]), fixed[span]
             )
-            for span in self.form.batches(rows)
+            for span in self.form.relationship.batches(rows)
         ]
         return Prediction(*np.hstack(parts))

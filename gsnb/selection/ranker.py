@@ -17,7 +17,7 @@ from ..basics.arrays import Array
 from ..basics.messages import InputError, note, plural
 from ..inputs.ids import id_order, locate, resolve
 from ..inputs.quality import Quality
-from ..inputs.source import CentredMarkers, spans
+from ..inputs.source import CentredMarkers
 from ..inputs.tables import read_ids
 from ..models.relationship import Relationship
 from .findings import on_the_list, on_the_threshold, on_trust
@@ -132,7 +132,7 @@ class Ranker:
     def _forecasts(self, rows: Array, relationship: Relationship) -> dict[Trait, tuple[Array, Forecast]]:
         """For each trait, the scores and the forecast in its own terms. All traits share each run of lines."""
         parts: dict[Trait, list[Array]] = {trait: [] for trait in self.problem.traits}
-        for span in spans(len(rows), min(relationship.n_reference, relationship.n_features or 2**31)):
+        for span in relationship.batches(rows):
             for trait, found in parts.items():
                 training = self.stage.training(trait)
                 decision, trained = self.decisions[trait.name], training.fit(self.learner)

@@ -23,10 +23,12 @@ from .other_learners import Estimator, Named
 # %% ../../nbs/3_selection/05_selectors.ipynb #d84eb120
 def logistic_curve(scores: Array, is_top: Array) -> tuple[float, float]:
     """The intercept and slope of a logistic regression, by Newton's method. A light ridge keeps them finite."""
+    from scipy.special import expit
+
     centre, spread = scores.mean(), scores.std() or 1.0
     X, beta = np.column_stack([np.ones(len(scores)), (scores - centre) / spread]), np.zeros(2)
     for _ in range(25):
-        p = (1 + np.tanh(X @ beta / 2)) / 2
+        p = expit(X @ beta)
         beta += np.linalg.solve(X.T * p * (1 - p) @ X + 0.1 * np.eye(2), X.T @ (is_top - p) - 0.1 * beta)
     return float(beta[0] - beta[1] * centre / spread), float(beta[1] / spread)
 
@@ -40,12 +42,12 @@ class Decision(NamedTuple):
 
     def forecast(self, trained: Trained, rows: Array, relationship: Relationship | None = None) -> Forecast:
         """The learner's forecast, with the probability of being top filled in."""
+        from scipy.special import expit
+
         forecast = trained.forecast(rows, relationship)
         if self.curve is None:
             return forecast
-        return forecast._replace(
-            p_top=(1 + np.tanh((self.curve[0] + self.curve[1] * forecast.score) / 2)) / 2
-        )
+        return forecast._replace(p_top=expit(self.curve[0] + self.curve[1] * forecast.score))
 
 # %% ../../nbs/3_selection/05_selectors.ipynb #89cb0b18
 LEARNERS: dict[str, Learner] = {
