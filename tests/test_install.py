@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir", "--disable-pip-version-check"]
-# The installed entry point, as the `gsnb` script calls it, with the tools of development made unimportable.
+# The installed entry point, as the `gsnb` script calls it, with the tools of development and of the course made unimportable.
 COMMAND = """
 import sys
 from importlib.metadata import Distribution
@@ -22,7 +22,7 @@ from pathlib import Path
 
 site = Path(sys.argv.pop(1))
 sys.path.insert(0, str(site))
-sys.modules.update(dict.fromkeys(["nbdev", "fastcore", "execnb", "IPython"]))
+sys.modules.update(dict.fromkeys(["nbdev", "fastcore", "execnb", "IPython", "seaborn"]))
 [entry] = Distribution.at(next(site.glob("gsnb-*.dist-info"))).entry_points.select(name="gsnb")
 status = entry.load()()
 ours = [module for name, module in sys.modules.items() if name.split(".")[0] == "gsnb"]

@@ -280,6 +280,8 @@ def test_predictions_are_not_judged_on_the_records_that_made_them(network, tmp_p
     assert set(fared(new)["kind"]) == {"tested", "untested"}
     with pytest.raises(gsnb.InputError, match="learnt from"):
         fared(old)
+    grown = pd.concat([old, new.assign(site="new " + new["site"])])
+    pd.testing.assert_frame_equal(fared(grown), fared(new))
 
 
 def test_a_trait_that_one_file_lacks_is_named_with_the_file(network, tmp_path):

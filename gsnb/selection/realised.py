@@ -6,6 +6,7 @@
 __all__ = ['fared', 'realised']
 
 # %% ../../nbs/library/selection/realised.ipynb #872a4f4c
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..basics.messages import InputError, listing, note
 from ..concepts.metrics import correlation, quotient
 from ..inputs.ids import locate
 from ..inputs.phenotypes.reader import as_trial
+from ..inputs.phenotypes.trial import Trial
 from .ranker import Ranker
 from ..trials.adjustment import observe
 from ..trials.links import check_links
@@ -40,6 +42,14 @@ def fared(predicted: Array, measured: Array, advanced: Array) -> dict[str, float
         "predicted_gain": promised,
     }
 
+# %% ../../nbs/library/selection/realised.ipynb #1fd4e5f7
+def _groups(ranker: Ranker, seen: Observations) -> list[Array]:
+    """The fields that a model may have learnt from: all, each environment's, each year's and those up to it."""
+    environment, year = (seen.fields[name].to_numpy() for name in ("environment", "year"))
+    groups = [environment >= 0, seen.environments.isin(ranker.environments)[environment]]
+    groups += [environment == each for each in np.unique(environment)]
+    return groups + [group for each in np.unique(year) for group in (year == each, year <= each)]
+
 # %% ../../nbs/library/selection/realised.ipynb #2cf1789a
 def _held(ranker: Ranker, name: str) -> pd.DataFrame:
     """The values that the model has of its lines: their means, and their cells if it keeps them."""
@@ -51,25 +61,61 @@ def _held(ranker: Ranker, name: str) -> pd.DataFrame:
     return ranker.traits[name].sign * held
 
 # %% ../../nbs/library/selection/realised.ipynb #c88ed5d8
-def _learnt_from(ranker: Ranker, name: str, seen: Observations) -> Array:
-    """Which observations of a trait the model was trained on."""
-    held = _held(ranker, name).reindex(locate(seen.lines.tolist(), ranker.lines.tolist())).to_numpy()
-    tested, year = ~np.isnan(held[seen.line, 0]), seen.fields["year"].to_numpy()[seen.field]
-    groups = [tested, *(seen.environment == each for each in np.unique(seen.environment))]
-    groups += [group for each in np.unique(year) for group in (year == each, year <= each)]
-    old = np.zeros(len(seen), bool)
-    for group in (group & tested for group in groups):
-        if group.any():
-            means = line_means(seen.where(group)).mean
-            for column, both in zip(held.T, ~np.isnan(held.T + means), strict=True):
-                if both.sum() >= 10 and correlation(means[both], column[both]) > 0.999:
-                    old |= group
-    return old
+def _is_held(means: Array, held: Array) -> bool:
+    """Whether some line means are those in any column of `held`."""
+    means, held = means[~np.isnan(means)], held[~np.isnan(means)]
+    held = held[:, np.sum(~np.isnan(held), axis=0) >= 10]
+    x, y = (each - np.nanmean(each, axis=0) for each in (means[:, None] + 0 * held, held))
+    return bool((np.nansum(x * y, 0) > 0.999 * np.sqrt(np.nansum(x**2, 0) * np.nansum(y**2, 0))).any())
 
 # %% ../../nbs/library/selection/realised.ipynb #24820e58
-def _later_means(ranker: Ranker, name: str, seen: Observations) -> Array:
-    """Each line's mean in the records of a trait that are new to the model."""
-    if (old := _learnt_from(ranker, name, seen)).all():
+def _matching_fields(groups: list[Array], held: Array, seen: Observations) -> Array:
+    tested, old = ~np.isnan(held[seen.line, 0]), np.zeros(len(seen.fields), bool)
+    for fields in np.unique(groups, axis=0):
+        if (group := fields[seen.field] & tested).any() and _is_held(
+            line_means(seen.where(group)).mean, held
+        ):
+            old |= fields
+    return old
+
+# %% ../../nbs/library/selection/realised.ipynb #cb12d5f5
+def _unexplained(plots: pd.DataFrame) -> float:
+    """The share of the `held` means' variance that these plots do not give back."""
+    line, excess, effects = plots["line"], plots["value"] - plots["held"], []
+    for cells in (
+        plots.groupby(names).ngroup() for names in (["field"], ["field", "replicate"], ["field", "block"])
+    ):
+        if 3 * cells.nunique() <= len(plots):  # cells of a plot or two would explain anything
+            effects.append(excess.groupby(cells).transform("mean"))
+    means = pd.concat([plots["held"], excess, *effects], axis=1).groupby(line).mean().to_numpy()
+    if len(means) < 10 or not effects:
+        return np.inf
+    held, gaps, effects = means[:, 0], means[:, 1] - means[:, 2], means[:, 3:] - means[:, 2:3]
+    # Blocks may have been shrunk, by a factor that was not kept.
+    return quotient(np.var(gaps - effects @ np.linalg.lstsq(effects, gaps)[0]), np.var(held))
+
+# %% ../../nbs/library/selection/realised.ipynb #89a2da2c
+def _fields_of_version_1(groups: list[Array], held: Array, seen: Observations, trial: Trial) -> Array:
+    layout = trial.layout.reindex(columns=["line", "field", "replicate", "block"], fill_value="")
+    line, field = seen.lines.get_indexer(layout["line"]), seen.fields.index.get_indexer(layout["field"])
+    plots = layout.apply(lambda column: pd.factorize(column)[0]).assign(field=field, held=held[line, 0])
+    plots = plots.assign(value=trial.values.iloc[:, 0]).dropna()
+    environment = seen.fields["environment"].to_numpy()
+    order = pd.unique(environment[field])
+    groups = [*groups, *(np.isin(environment, order[:count]) for count in range(2, len(order)))]
+    shares = np.nan_to_num([_unexplained(plots[fields[plots["field"]]]) for fields in groups], nan=np.inf)
+    return np.asarray(groups[shares.argmin()] & (shares.min() < 0.002))
+
+# %% ../../nbs/library/selection/realised.ipynb #ae939fcf
+def _later_means(ranker: Ranker, name: str, seen: Observations, trial: Trial) -> Array:
+    """Each line's mean in the records of a trait that are new to the model. The `trial` has that trait alone."""
+    held = _held(ranker, name).reindex(locate(seen.lines.tolist(), ranker.lines.tolist())).to_numpy()
+    groups = _groups(ranker, seen)
+    if np.isnan(ranker.traits[name].records.plots).all():
+        fields = _fields_of_version_1(groups, held, seen, trial)
+    else:
+        fields = _matching_fields(groups, held, seen)
+    if (old := fields[seen.field] & ~np.isnan(held[seen.line, 0])).all():
         raise InputError(
             f"These are the records of {name} that the model learnt from, so they cannot judge it. Give later trials."
         )
@@ -77,19 +123,19 @@ def _later_means(ranker: Ranker, name: str, seen: Observations) -> Array:
         note(f"Judged {name} without the records that the model learnt from.", "phenotypes", name)
     return line_means(seen.where(~old)).mean
 
-# %% ../../nbs/library/selection/realised.ipynb #80ca51ec
+# %% ../../nbs/library/selection/realised.ipynb #a80bac8c
 def realised(
     ranker: Ranker, table: pd.DataFrame, phenotypes: Any, aliases: dict[str, str], keep_outliers: bool
 ) -> pd.DataFrame:
     """For each trait that orders the list, and each kind of line in its `table`."""
     names, rows = list(ranker.goal.weights), []
-    observations = observe(as_trial(phenotypes, traits=names, aliases=aliases), keep_outliers=keep_outliers)
+    trial = as_trial(phenotypes, traits=names, aliases=aliases)
+    observations = observe(trial, keep_outliers=keep_outliers)
     check_links(observations)
     for name, number in zip(names, locate(names, observations.traits.tolist()), strict=True):
         own, sign = table[table["trait"] == name], ranker.traits[name].sign
-        means = np.append(
-            _later_means(ranker, name, observations.where(observations.trait == number)), np.nan
-        )
+        seen, plots = observations.where(observations.trait == number), trial.values.iloc[:, [number]]
+        means = np.append(_later_means(ranker, name, seen, replace(trial, values=plots)), np.nan)
         own = own.assign(later=means[locate(own["line"].tolist(), observations.lines.tolist())]).dropna(
             subset="later"
         )

@@ -16,6 +16,7 @@ import pandas as pd
 from ...basics.arrays import Array
 from ...basics.messages import InputError, listing, note, plural, unknown
 from .headings import matching_column, role_by_heading, trait_of_error
+from .replicates import one_beneath_another, side_by_side
 from .roles import PLACES, Roles, assign_roles, declared_roles, having
 from .sheets import Sheet, holds_numbers, text_column
 from ..text.numbers import MISSING, readings, to_numbers
@@ -255,6 +256,9 @@ def tidy_records(
         raise InputError(f"{sheet.name} has no rows of data.")
     sheet = _unstamped(_spread(sheet))
     roles = assign_roles(sheet, named)
+    if replicates := side_by_side(sheet, roles, named.get("trait", ())):
+        sheet = _spread(one_beneath_another(_only_records(sheet, roles), roles, replicates))
+        roles = assign_roles(sheet, {**named, "line": having(roles, "line")})
     traits = _chosen_traits(sheet, roles, named.get("trait", ()))
     sheet = _only_records(sheet, roles)
     table, [line] = sheet.table, having(roles, "line")
