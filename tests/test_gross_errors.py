@@ -114,6 +114,16 @@ def test_hidden_fields_do_not_decide_what_is_set_aside():
     np.testing.assert_array_equal(first.mean, second.mean)
 
 
+def test_hidden_fields_do_not_decide_whether_a_trait_is_a_score():
+    book = replicated(0, sites=3, reps=2)[0]
+    book["yield"] = np.random.default_rng(0).choice([0.5, 1, 1.5], len(book))
+    first, *_, last = book["site"].unique()
+    book.loc[(book["site"] == first) & (book["line"] == book["line"][0]), "yield"] = [9, 9.5]
+    unscored = book.assign(**{"yield": book["yield"] + 0.1 * (book["site"] == last)})
+    for seen in map(observe, map(read_trial, (book, unscored))):
+        assert line_means(seen.where(seen.field < 2)).plots.min() == 4
+
+
 @pytest.mark.parametrize("level", [-0.1, 0.1])
 def test_centred_values_are_judged_alike_on_either_side_of_zero(level):
     book = replicated(0, 200, reps=1)[0]

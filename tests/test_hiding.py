@@ -126,3 +126,12 @@ def test_a_failed_site_of_zeros_moves_no_line(network):
     assert ours["predicted"].corr(right["predicted"]) > 0.999
     assert len(gsnb.select_lines(markers, pd.concat([cells, failed])).advance)
     assert gsnb.analyse_trials(pd.concat([cells, failed])).trials["environment"].nunique() == 4
+
+
+def test_a_hidden_line_does_not_decide_whether_a_field_is_flat(network):
+    markers, cells = network[0], network[1][["line", "environment", "yield"]]
+    failed = pd.DataFrame({"line": markers.index[:80], "environment": "H2023", "yield": 0.0})
+    before = study(markers, pd.concat([cells, failed]))
+    failed.loc[failed["line"].isin(before.query("fold == 1")["line"].unique()[:1]), "yield"] = 1.0
+    assert failed["yield"].sum() == 1
+    assert_only_other_folds_move(before, study(markers, pd.concat([cells, failed])), 1)

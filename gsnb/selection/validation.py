@@ -21,9 +21,8 @@ from .splits import HideEnvironments, HideLines, Scheme
 from .study import Study, study_of
 
 # %% ../../nbs/library/selection/validation.ipynb #17c2772b
-FEWEST_JUDGED = (
-    15  # more than the checks that link the sites of a sparse trial, which say nothing of the others
-)
+# More than the checks that link the sites of a sparse trial, which say nothing of the other lines.
+FEWEST_JUDGED = 15
 
 
 def _further_schemes(

@@ -15,7 +15,7 @@ from ..basics.arrays import Array
 from ..basics.messages import listing, note, plural
 from ..inputs.phenotypes.trial import Trial
 from .fitting import fit_fields
-from .gross_errors import gross_plots, is_score, name_records
+from .gross_errors import gross_plots, name_records, on_scale
 from .observations import Observations, rounded
 from .plots import Plots
 from .units import check_plots, check_replicates
@@ -63,6 +63,8 @@ def _observations(
     year = firsts["year"].to_numpy(float) if "year" in firsts else np.nan
     trait, entry = np.nonzero(entries[2].T)
     starts, (value, variance, count) = plots.entry_starts[entry], (part[entry, trait] for part in entries)
+    marks = on_scale(plots.values)
+    scored, recorded = plots.by_entry(np.nan_to_num(marks)), plots.by_entry(1 * ~np.isnan(marks))
     return Observations(
         lines=pd.Index(lines, name="line"),
         environments=pd.Index(environments),
@@ -74,8 +76,8 @@ def _observations(
         value=value,
         variance=variance,
         plots=count,
+        scored=scored[entry, trait] / recorded[entry, trait],
         keep_outliers=keep,
-        scores=tuple(np.flatnonzero(is_score(plots.values, np.zeros_like(plots.field)).any(axis=0))),
     )
 
 # %% ../../nbs/library/trials/adjustment.ipynb #b070929d
@@ -119,18 +121,6 @@ def _note_gross_errors(trial: Trial, set_aside: Array) -> None:
             note(f"{trait}: {text}: {named}. To keep every value, give --keep-outliers.", "phenotypes", trait)
 
 # %% ../../nbs/library/trials/adjustment.ipynb #936042bf
-def _without_flat_fields(plots: Plots, traits: pd.Index) -> Array:
-    """The values, less those of fields that tell no line from another."""
-    values, varies = plots.values, plots.varies(plots.values)
-    lines = plots.by_field(1 * ~np.isnan(values)) - plots.repeats(values)
-    flat = ~varies & (lines >= 10) & varies.any(axis=0)
-    for trait, fields in zip(traits, flat.T, strict=True):
-        if fields.any():
-            text = f"left out {listing(plots.fields[fields])}, where every line has the same value"
-            note(f"{trait}: {text}. To keep every value, give --keep-outliers.", "phenotypes", trait)
-    return np.where(flat[plots.field], np.nan, values)
-
-# %% ../../nbs/library/trials/adjustment.ipynb #6f1eaa37
 def adjust(
     trial: Trial, *, keep_outliers: bool = False, jobs: int = 1, scheduler: str | None = None
 ) -> Adjustment:
@@ -140,7 +130,6 @@ def adjust(
     errors_unknown = plots.by_field(~np.isnan(values) & np.isnan(plots.given), np.logical_or)
     if not keep_outliers:
         check_plots(plots, trial.values.columns)
-        values = _without_flat_fields(plots, trial.values.columns)
     if plots.repeats(values).any() and not keep_outliers:
         check_replicates(plots, trial.values.columns)
         gross = gross_plots(values, plots.field, plots.entry, plots.replicate, plots.places)

@@ -6,7 +6,7 @@
 __all__ = ['TrialAnalysis', 'analyse_trials', 'means_table', 'read_phenotypes']
 
 # %% ../../nbs/library/trials/analysis.ipynb #5e855dcf
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -20,7 +20,7 @@ from ..inputs.ids import near_matches, note_near_matches
 from ..inputs.phenotypes.reader import Names, Phenotypes, as_trial, read_trial
 from ..inputs.phenotypes.trial import Trial
 from .adjustment import Adjustment, adjust, observe
-from .gross_errors import field_extremes
+from .gross_errors import field_extremes, in_flat_fields
 from .links import check_links
 from .means import environment_agreement, environment_means, line_means
 from .observations import Observations
@@ -240,6 +240,8 @@ def analyse_trials(
         adjustment = adjust(trial, keep_outliers=keep_outliers, jobs=jobs, scheduler=scheduler)
         check_links(adjustment.observations)
         note_near_matches(near_matches(list(trial.lines)), "in the phenotypes")
+    seen = adjustment.observations
+    adjustment = replace(adjustment, observations=seen.where(~in_flat_fields(seen)))
     gross = field_extremes(adjustment.observations)[0]
     means, by_environment = _mean_tables(adjustment.observations, gross)
     trials, aside = _quality(adjustment, gross), _set_aside(trial, adjustment, gross)

@@ -13,7 +13,7 @@ from scipy.sparse import csgraph, csr_array
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note, plural
-from .gross_errors import field_extremes, name_records
+from .gross_errors import field_extremes, in_flat_fields, name_records
 from .observations import Observations
 from .units import check_units
 
@@ -67,9 +67,18 @@ def _name_strays(seen: Observations) -> None:
         note(f"Only a line or two grew in {listing(names)}, which moves no other line. {hint}", "phenotypes")
 
 # %% ../../nbs/library/trials/links.ipynb #c74362eb
+def _without_flat_fields(seen: Observations) -> Observations:
+    flat = seen.where(is_flat := in_flat_fields(seen))
+    for at in np.unique(flat.trait):
+        fields, trait = seen.fields.index[np.unique(flat.field[flat.trait == at])], seen.traits[at]
+        text = f"left out {listing(fields)}, where every line has the same value"
+        note(f"{trait}: {text}. To keep every value, give --keep-outliers.", "phenotypes", trait)
+    return seen.where(~is_flat)
+
+# %% ../../nbs/library/trials/links.ipynb #9c57629a
 def check_links(observations: Observations) -> None:
     """Raise where fields cannot be combined, and leave notes on what combining them assumes."""
-    apart: dict[str, list[str]] = {}
+    observations, apart = _without_flat_fields(observations), dict[str, list[str]]()
     for at, trait in enumerate(observations.traits):
         seen = observations.where(observations.trait == at)
         if len(np.unique(seen.field)) < 2:

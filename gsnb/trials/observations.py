@@ -20,8 +20,8 @@ class Observations:
 
     `line`, `field` and `trait` are positions in `lines`, `fields` and `traits`. `fields` has a row for each field:
     its `environment`, a position in `environments`, and its `year`, NaN where unknown. `variance` is that of the
-    value's error, NaN where unknown. One mean for each line is the case of one field. With `keep_outliers`, no
-    value is doubted for lying far from the others. `scores` are the traits that were recorded on a scale of 0 to 10.
+    value's error, NaN where unknown. `scored` is the share of its `plots` that could be a score from 0 to 10. One
+    mean for each line is the case of one field. With `keep_outliers`, no value is doubted and no field is left out.
     """
 
     lines: pd.Index
@@ -34,8 +34,8 @@ class Observations:
     value: Array
     variance: Array
     plots: Array
+    scored: Array
     keep_outliers: bool = False
-    scores: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.value)
@@ -47,7 +47,7 @@ class Observations:
 
     def where(self, kept: Array) -> "Observations":
         """The observations that a mask keeps. Positions mean what they did."""
-        arrays = "line", "field", "trait", "value", "variance", "plots"
+        arrays = "line", "field", "trait", "value", "variance", "plots", "scored"
         return replace(self, **{name: getattr(self, name)[kept] for name in arrays})
 
 # %% ../../nbs/library/trials/observations.ipynb #b8426d9c
