@@ -148,8 +148,8 @@ def test_an_index_with_a_limit(markers, records, sites, pairs):
 
 def test_a_limit_that_no_cross_keeps_is_named(markers, records, sites):
     ranking = select(markers, records, limits="height<=70")
-    for genetic_map in sites, None:
-        with pytest.raises(InputError, match=r"only 0 of the 7,140 .* height <= 70\. Lower --min-passing"):
+    for genetic_map, advice in (sites, "Lower --min-passing"), (None, "Give --min-passing 0"):
+        with pytest.raises(InputError, match=rf"only 0 of the 7,140 .* height <= 70\. {advice}"):
             plan_crosses(ranking, map=genetic_map)
 
 
@@ -273,6 +273,29 @@ def test_the_map_comes_from_the_training_file_or_the_candidates(
     pd.testing.assert_frame_equal(
         slower, plan_crosses(ranking, markers, pairs=pairs, map=sites.eval("cM = cM * 0.4")).crosses
     )
+
+
+@pytest.mark.parametrize("sequences", [1, 200], ids=["placeholder", "tags"])
+def test_positions_that_are_no_map_give_no_spread(ranking, markers, pairs, sequences):
+    order = np.arange(200)
+    table = marker_table(markers.columns, chromosome=(order % sequences + 1).astype(str), position=order + 40)
+    plan = plan_crosses(ranking, Genotypes.of(markers.to_numpy(), markers.index, table), pairs=pairs)
+    assert plan.crosses["sd"].isna().all() and "give --map" in plan.warnings[0]
+
+
+def test_markers_on_scaffolds_are_placed_like_those_without_a_place(ranking, markers, sites, pairs):
+    physical, loose = sites.assign(bp=sites["cM"] * 4e5).drop(columns="cM"), sites.index % 2 == 0
+    scaffolds = physical.assign(
+        chromosome=physical["chromosome"].mask(loose, sites.index + 10), bp=physical["bp"].mask(loose, 900)
+    )
+    found, expected = (plan_crosses(ranking, map=each, pairs=pairs) for each in (scaffolds, physical[~loose]))
+    pd.testing.assert_frame_equal(found.crosses, expected.crosses)
+
+
+def test_parents_that_count_the_other_allele_give_the_same_scores(ranking, markers, sites, pairs, scored):
+    flipped = markers.where(np.broadcast_to(np.arange(200) % 3 > 0, markers.shape), 2 - markers)
+    found = plan_crosses(ranking, flipped.iloc[:, ::-1], map=sites, pairs=pairs).crosses
+    pd.testing.assert_frame_equal(found, scored)
 
 
 MAPS = {

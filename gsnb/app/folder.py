@@ -6,6 +6,7 @@
 __all__ = ['RECORD', 'guarded', 'write_csv', 'check_folder', 'write_folder']
 
 # %% ../../nbs/library/app/folder.ipynb #bdc42ee8
+import csv
 import hashlib
 import json
 import os
@@ -31,16 +32,24 @@ def guarded(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 # %% ../../nbs/library/app/folder.ipynb #399f88be
+def _as_written(column: pd.Series) -> Any:
+    if column.dtype.kind == "f":  # one format for all the numbers is faster than one for each
+        numbers = tuple(column.to_numpy(float, na_value=np.nan).tolist())
+        return (("%.10g," * len(numbers)) % numbers).replace("nan", "").split(",")[:-1]
+    if column.dtype.kind == "O" and any(guarded(value) is not value for value in column.unique()):
+        column = column.map(guarded)
+    return column.to_numpy(object, na_value="").tolist()
+
+# %% ../../nbs/library/app/folder.ipynb #b38ee0a2
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """A table as UTF-8 with a byte-order mark, to ten significant digits."""
-    safe = table.rename(columns=guarded)
-    for place, (_, column) in enumerate(table.items()):
-        if column.dtype.kind == "O" and any(guarded(value) is not value for value in column.unique()):
-            safe.isetitem(place, column.map(guarded))
-        elif column.dtype.kind == "f":  # pandas' own float_format is slower
-            numbers = column.to_numpy(float, na_value=np.nan).tolist()
-            safe.isetitem(place, np.array([f"{x:.10g}" if x == x else "" for x in numbers], object))
-    safe.to_csv(path, index=False, encoding="utf-8-sig")
+    step = 500_000 // max(table.shape[1], 1) + 1  # rows whose text takes about 40 MB
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, lineterminator=os.linesep)
+        writer.writerow(map(guarded, table.columns))
+        for start in range(0, len(table), step):
+            columns = (_as_written(column) for _, column in table.iloc[start : start + step].items())
+            writer.writerows(zip(*columns, strict=True))
 
 # %% ../../nbs/library/app/folder.ipynb #53233e6e
 RECORD = ".gsnb.json"

@@ -12,8 +12,8 @@ from ..basics.arrays import Array, product
 from .mating import Mating
 
 # %% ../../nbs/library/crosses/exchange.ipynb #96226fb7
-def _best_partners(mating: Mating, plan: Array, price: float) -> Array:
-    """For each parent, the partner with which it would add most to the plan."""
+def _best_partners(mating: Mating, plan: Array, price: float) -> tuple[Array, Array]:
+    """For each parent, the partner with which it would add most to the plan, and how much."""
     theta, uses = mating.coancestry, mating.uses(plan)
     used, rate = np.flatnonzero(uses), price / (4 * mating.count)
     costs = rate * (2 * product(theta[used].T, uses[used]) + np.diagonal(theta))
@@ -21,37 +21,57 @@ def _best_partners(mating: Mating, plan: Array, price: float) -> Array:
     scores += mating.values
     scores -= np.where(uses < mating.max_uses, costs, np.inf).astype(theta.dtype)
     scores[tuple(plan.T)] = scores[tuple(plan.T[::-1])] = -np.inf
-    return np.asarray(scores.argmax(axis=1))
+    partners = scores.argmax(axis=1)
+    return partners, scores[np.arange(len(uses)), partners] - np.where(uses < mating.max_uses, costs, np.inf)
 
 # %% ../../nbs/library/crosses/exchange.ipynb #b6e613c1
-def _sweep(mating: Mating, plan: Array, partners: Array, price: float, free: float) -> bool:
-    """Exchange each cross of the `plan` in place, and say whether any changed."""
-    theta, uses, changed, each = mating.coancestry, mating.uses(plan), False, np.arange(len(partners))
-    made, own = np.zeros(theta.shape, bool), np.diagonal(theta).astype(float)
-    made[tuple(plan.T)] = made[tuple(plan.T[::-1])] = True
-    pull, others = theta[plan.ravel()].sum(axis=0, dtype=float), np.tile(partners, (3, 1))
-    for cross in plan:
-        made[cross, cross[::-1]], others[:2] = False, cross[:, None]
-        uses[cross] -= 1
-        pull -= theta[cross].sum(axis=0, dtype=float)
-        costs = np.where(uses < mating.max_uses, 2 * pull + own, np.inf)
-        total = (costs + costs[others] + 2 * theta[others, each] + uses @ pull) / plan.size**2
-        values = np.where(made[others, each], -np.inf, mating.values[others, each].astype(float))
-        scores = values / mating.count - price * np.maximum(total - free, 0)
-        best, kept = divmod(int(scores.argmax()), len(each)), scores[0, cross[1]]
-        if scores[best] > kept + 1e-12 * (abs(kept) + price):
-            cross[:], changed = (others[best], best[1]), True
-        made[cross, cross[::-1]] = True
-        uses[cross] += 1
-        pull += theta[cross].sum(axis=0, dtype=float)
-    return changed
+def _contenders(mating: Mating, plan: Array, price: float) -> tuple[Array, Array]:
+    """The parents worth trying, and the best partner of each among them."""
+    partners, added = _best_partners(mating, plan, price)
+    best = [np.argsort(-each, kind="stable")[:100] for each in (added, mating.best_values)]
+    parents = np.unique(np.concatenate([plan.ravel(), *best, partners[best[0]], partners[plan.ravel()]]))
+    partners = np.where(np.isin(partners[parents], parents), partners[parents], parents)
+    return parents, np.searchsorted(parents, partners)
 
 # %% ../../nbs/library/crosses/exchange.ipynb #a452ecd8
+def _sweep(mating: Mating, plan: Array, partners: Array, price: float, free: float) -> bool:
+    """Exchange each cross of the `plan` in place, and say whether any changed."""
+    theta, changed, each = mating.coancestry, False, np.arange(len(partners))
+    values, uses = mating.values / mating.count, mating.uses(plan)
+    values[tuple(plan.T)] = values[tuple(plan.T[::-1])] = -np.inf
+    pull, own, rate, slack = (
+        uses @ theta,
+        np.diagonal(theta) / 2,
+        2 * price / plan.size**2,
+        free * plan.size**2 / 2,
+    )
+    # Three rows of replacements: with the first parent, with the second, and with each parent's best partner.
+    added, worth, best_pairs = np.empty((3, len(each))), np.empty((3, len(each))), partners * len(each) + each
+    between = theta.take(best_pairs)
+    for at, (i, j) in enumerate(plan.tolist()):
+        values[i, j] = values[j, i] = mating.values[i, j] / mating.count
+        uses[i], uses[j], pull = uses[i] - 1, uses[j] - 1, pull - theta[i] - theta[j]
+        costs = np.where(uses < mating.max_uses, pull + own, np.inf)
+        added[0], added[1], added[2] = theta[i] + costs[i], theta[j] + costs[j], between + costs[partners]
+        worth[0], worth[1], worth[2] = values[i], values[j], values.take(best_pairs)
+        added += costs + (uses @ pull / 2 - slack)
+        worth -= rate * np.maximum(added, 0)
+        (row, other), kept = divmod(int(worth.argmax()), len(each)), worth[0, j]
+        if worth[row, other] > kept + 1e-12 * (abs(kept) + price):
+            plan[at] = i, j = (i, j, partners[other])[row], other
+            changed = True
+        values[i, j] = values[j, i] = -np.inf
+        uses[i], uses[j], pull = uses[i] + 1, uses[j] + 1, pull + theta[i] + theta[j]
+    return changed
+
+# %% ../../nbs/library/crosses/exchange.ipynb #5181a363
 def exchanged(mating: Mating, plan: Array, price: float, free: float = 0) -> Array:
     """The plan after exchanges have ceased to improve it. The `price` is positive."""
-    plan, changed = plan.copy(), True
+    changed = True
     while changed:
-        partners, changed = _best_partners(mating, plan, price), False
-        while _sweep(mating, plan, partners, price, free):
+        (parents, partners), changed = _contenders(mating, plan, price), False
+        few, plan = mating.among(parents), np.searchsorted(parents, plan)
+        while _sweep(few, plan, partners, price, free):
             changed = True
+        plan = parents[plan]
     return plan

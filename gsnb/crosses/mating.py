@@ -8,6 +8,7 @@ __all__ = ['MOST_UNKNOWNS', 'Mating', 'best_plan', 'best_pairing', 'least_relate
 # %% ../../nbs/library/crosses/mating.ipynb #6eddc65c
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ class Mating:
     coancestry: Array
     count: int
     max_uses: int
+
+    @cached_property
+    def best_values(self) -> Array:
+        """The value of each parent's best cross."""
+        return np.asarray(self.values.max(axis=1))
 
     def uses(self, plan: Array) -> Array:
         return np.bincount(plan.ravel(), minlength=len(self.values))

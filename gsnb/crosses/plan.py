@@ -159,9 +159,12 @@ def _why_few(scores: Scores, values: Array, min_passing: float) -> str:
     if kept == offered:
         return f"these {len(scores.names):,} parents offer only {offered:,}. Lower --count, or add parents."
     limits = " and ".join(map(str, scores.ranker.goal.limits))
+    enough, advice = f"{min_passing:.0%} of their progeny", "Lower --min-passing"
+    if not scores.deviations:
+        enough, advice = "their mean", "Give --min-passing 0"
     return (
-        f"only {kept:,} of the {offered:,} possible crosses have {min_passing:.0%} of their progeny within "
-        f"{limits}. Lower --min-passing{' or --count' * bool(kept)}, or add parents."
+        f"only {kept:,} of the {offered:,} possible crosses have {enough} within {limits}. "
+        f"{advice},{' lower --count,' * bool(kept)} or add parents."
     )
 
 # %% ../../nbs/library/crosses/plan.ipynb #84db5c89

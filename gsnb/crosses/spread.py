@@ -12,6 +12,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note, plural
@@ -26,15 +27,22 @@ from ..inputs.ids import as_ids, locate
 from ..selection.learners import Fitted
 
 # %% ../../nbs/library/crosses/spread.ipynb #905163e1
+def _in_genotypes(table: pd.DataFrame, cm_per_mb: float | None) -> GeneticMap | None:
+    if table["chromosome"][table["chromosome"] != ""].nunique() == 1 and not cm_per_mb:
+        note("Did not use the positions in the genotypes, which put every marker on one chromosome.")
+        return None
+    return genetic_map(table, cm_per_mb)
+
+# %% ../../nbs/library/crosses/spread.ipynb #4d3aa4e9
 def _of_new_genotypes(
     trained: CentredMarkers, markers: Any, cm_per_mb: float | None, **reading: Any
 ) -> GeneticMap | None:
     _, source = next(open_each(markers, {}, like=trained.source, **reading))
     places = locate(as_ids(trained.source.markers.index), as_ids(source.markers.index))
     table = source.markers.iloc[places].reset_index(drop=True)
-    return genetic_map(table.assign(chromosome=table["chromosome"].where(places >= 0, "")), cm_per_mb)
+    return _in_genotypes(table.assign(chromosome=table["chromosome"].where(places >= 0, "")), cm_per_mb)
 
-# %% ../../nbs/library/crosses/spread.ipynb #4d3aa4e9
+# %% ../../nbs/library/crosses/spread.ipynb #c65b4cb5
 def find_map(
     lines: Lines, given: Any, cm_per_mb: float | None, markers: Any, **reading: Any
 ) -> GeneticMap | None:
@@ -42,11 +50,15 @@ def find_map(
     if (trained := lines.ranker.markers) is None:
         return None
     table = trained.source.markers
-    places = genetic_map(table if given is None else read_map(given, table.index), cm_per_mb)
+    places = (
+        _in_genotypes(table, cm_per_mb)
+        if given is None
+        else genetic_map(read_map(given, table.index), cm_per_mb)
+    )
     if places is None and given is not None:
         raise InputError(
             f"The map places under {LEAST_PLACED:.0%} of the model's {plural(len(table), 'marker')}, which are named "
-            f"like {listing(table.index, 3)}. Each needs that name, a chromosome and a position."
+            f"like {listing(table.index, 3)}. Each needs that name, a chromosome (not a scaffold) and a position."
         )
     if places is None and markers is not None:
         reading.pop("same_alleles", None)
