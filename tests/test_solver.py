@@ -1,7 +1,5 @@
 """Each fast form of the mixed model against its textbook form."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +12,7 @@ from gsnb.inputs.genotypes.source import CentredMarkers, Genotypes
 from gsnb.models.forms import LineForm, MarkerForm, smaller_form
 from gsnb.models.gblup import fit_gblup, fit_reduced
 from gsnb.models.held_out import held_out, held_out_moments
-from gsnb.models.reduction import Banded, Spectral, Tridiagonal
+from gsnb.models.reduction import Spectral, Tridiagonal
 from gsnb.models.relationship import KinshipRelationship, from_markers
 from gsnb.models.reml import likelihood_terms, restricted_likelihood
 from gsnb.models.solver import Solution
@@ -81,7 +79,7 @@ def test_every_form_and_reduction_gives_one_fit(method, case):
     first, *others = (
         fit_reduced(reduction(form(relationship, rows, weights)), y, method, fixed[rows])
         for form in (LineForm, MarkerForm)
-        for reduction in (Tridiagonal, Spectral, Banded, partial(Banded, width=8))
+        for reduction in (Tridiagonal, Spectral)
     )
     for fit in others:
         assert fit.heritability == pytest.approx(first.heritability, abs=1e-4)

@@ -24,9 +24,13 @@ class InverseFactor:
         """R times a matrix."""
         return product(self.matrix, columns)
 
+    def transposed_times(self, columns: Array) -> Array:
+        """R′ times a matrix."""
+        return product(self.matrix.T, columns)
+
     def solve(self, columns: Array) -> Array:
         """(G + δI)⁻¹ times a few columns."""
-        return product(self.matrix.T, self.times(columns)).astype(float)
+        return self.transposed_times(self.times(columns)).astype(float)
 
     def block(self, wanted: Array) -> Array:
         """The upper triangle of some rows and the same columns of (G + δI)⁻¹."""
@@ -78,6 +82,11 @@ class CholeskyFactor(InverseFactor):
         if columns.flags.c_contiguous:  # from the right, so that they need not be transposed
             return np.asarray(substitute(columns.T, side=1, trans_a=True).T)
         return np.asarray(substitute(columns))
+
+    def transposed_times(self, columns: Array) -> Array:
+        return np.asarray(
+            get_blas_funcs("trsm", [self.lower])(1.0, self.lower, columns, lower=True, trans_a=True)
+        )
 
     def solve(self, columns: Array) -> Array:
         if columns.shape[1] > 3:

@@ -61,6 +61,16 @@ class Form(ABC):
         """k₀ − k′V⁻¹k: each line's prediction error variance if the fixed effects were known."""
 
     @abstractmethod
+    def explained(self, columns: Array, factor: InverseFactor, ratio: float) -> Array:
+        """B times some columns, where c′Bc = k′V⁻¹k for a profile c."""
+
+    @abstractmethod
+    def explained_draws(
+        self, count: int, factor: InverseFactor, ratio: float, rng: np.random.Generator
+    ) -> Array:
+        """So many random columns with the covariance B."""
+
+    @abstractmethod
     def precision_block(self, records: Array, factor: InverseFactor, ratio: float) -> Array:
         """The block of V⁻¹ for some records. Only its upper triangle need be right."""
 
@@ -165,6 +175,14 @@ class LineForm(Form):
     def unexplained(self, profiles: Array, own: Array, factor: InverseFactor, ratio: float) -> Array:
         return np.asarray(own - factor.quadratic(profiles))
 
+    def explained(self, columns: Array, factor: InverseFactor, ratio: float) -> Array:
+        return factor.solve(columns)
+
+    def explained_draws(
+        self, count: int, factor: InverseFactor, ratio: float, rng: np.random.Generator
+    ) -> Array:
+        return factor.transposed_times(rng.standard_normal((self.size, count)))
+
     def precision_block(self, records: Array, factor: InverseFactor, ratio: float) -> Array:
         block, scales = factor.block(records), self.scales[records]
         return np.asarray(block * scales * scales[:, None] if self.weighted else block)
@@ -222,6 +240,17 @@ class MarkerForm(Form):
 
     def unexplained(self, profiles: Array, own: Array, factor: InverseFactor, ratio: float) -> Array:
         return ratio * factor.quadratic(profiles)
+
+    def explained(self, columns: Array, factor: InverseFactor, ratio: float) -> Array:
+        return np.asarray(columns - ratio * factor.solve(columns))
+
+    def explained_draws(
+        self, count: int, factor: InverseFactor, ratio: float, rng: np.random.Generator
+    ) -> Array:
+        """The marker effects that would be estimated from simulated records."""
+        effects, noise = (rng.standard_normal((size, count)) for size in (self.size, len(self.rows)))
+        projected = self.project(noise * ratio**0.5 / self.scales[:, None])
+        return np.asarray(effects + factor.solve(projected - ratio * effects))
 
     def precision_block(self, records: Array, factor: InverseFactor, ratio: float) -> Array:
         weights = self.weights[records]

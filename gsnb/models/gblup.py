@@ -6,7 +6,7 @@
 __all__ = ['PRIOR_FREEDOM', 'PRIOR_SCALE', 'log_posterior', 'Fit', 'restore_fit', 'fit_reduced', 'fit_gblup']
 
 # %% ../../nbs/library/models/gblup.ipynb #1d27a085
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,10 +17,11 @@ from ..basics.messages import InputError
 from ..concepts.gblup import Prediction
 from .forms import Form, MarkerForm, smaller_form
 from .grm import marker_blocks
-from .reduction import Coordinates, Reduction, reduce
+from .reduction import Coordinates, Reduction, Tridiagonal, reduce
 from .relationship import MarkerRelationship, Relationship
 from .reml import LikelihoodTerms, likelihood_terms, peak, restricted_likelihood
 from .solver import Solution, design_matrix
+from .subspace import subspace_at_peak
 
 # %% ../../nbs/library/models/gblup.ipynb #a4ef34af
 PRIOR_FREEDOM, PRIOR_SCALE = 5, 3.5
@@ -97,23 +98,33 @@ class Fit:
         genetic = np.concatenate([form.values(lines, rows[span], self.coefficients) for span in batches])
         return np.asarray(design_matrix(fixed, len(rows)) @ effects + genetic)
 
-    def _moments(self, lines: Relationship, rows: Array, fixed: Array) -> tuple[Array, Array, Array]:
+    def _moments(
+        self, lines: Relationship, rows: Array, fixed: Array, rough: bool
+    ) -> tuple[Array, Array, Array]:
         solutions, form = self._solutions, self.reduction.form
         profiles = form.profiles(lines, rows)
         own = form.own(lines, rows, profiles)
-        _, within, reliability = np.mean([each.moments(profiles, own, fixed) for each in solutions], axis=0)
+        _, within, reliability = np.mean(
+            [each.moments(profiles, own, fixed, rough) for each in solutions], axis=0
+        )
         effects = self.effects @ self.probabilities
         departures = fixed @ (self.effects - effects[:, None]) + product(profiles, self._departures)
         variance = self.genetic_variance * within + departures**2 @ self.probabilities
         return fixed @ effects + product(profiles, self.coefficients), variance, reliability
 
     def moments(
-        self, rows: Array, fixed: Array | None = None, relationship: Relationship | None = None
+        self,
+        rows: Array,
+        fixed: Array | None = None,
+        relationship: Relationship | None = None,
+        rough: bool = False,
     ) -> Prediction:
         """The same with error variances, in the trait's units squared, and reliabilities."""
         form, fixed = self.reduction.form, design_matrix(fixed, len(rows))
         lines, batches = form.view(relationship), form.relationship.batches(rows)
-        return Prediction(*np.hstack([self._moments(lines, rows[span], fixed[span]) for span in batches]))
+        return Prediction(
+            *np.hstack([self._moments(lines, rows[span], fixed[span], rough) for span in batches])
+        )
 
     def state(self) -> dict[str, Array]:
         """What `restore_fit` needs."""
@@ -151,18 +162,12 @@ def _either_side(nodes: Array, shares: Array) -> tuple[float, ...]:
     sd = np.sqrt(shares @ (nodes - centre) ** 2)
     return (np.exp(centre - sd), np.exp(centre + sd)) if sd > 0.1 else ()
 
-# %% ../../nbs/library/models/gblup.ipynb #77b9f5fc
-def _correction(reduction: Reduction, residuals: Array, reduced: Array, ratio: float) -> Array:
-    """What to add to reduced coefficients to undo the rounding of G."""
-    defect = reduction.form.defect(residuals[:, None], reduction.back(reduced[:, None]), ratio)
-    return np.asarray(reduction.solve(np.array([ratio]), reduction.forward(defect))[1][0, 0])
-
 # %% ../../nbs/library/models/gblup.ipynb #7cfd4ea7
 def _lowest_log_ratio(reduction: Reduction) -> float:
     """The least log δ at which G + δI is still positive definite after rounding."""
     least, greatest = reduction.extremes
     single = reduction.form.relationship.dtype == np.float32
-    return float(np.log(max(1e-6, -2 * least, 1e-5 * greatest * single)))
+    return float(np.log(max(1e-6, reduction.least_ratio, -2 * least, 1e-5 * greatest * single)))
 
 # %% ../../nbs/library/models/gblup.ipynb #794489ab
 def _needs_double(reduction: Reduction, ratio: float) -> bool:
@@ -181,20 +186,31 @@ def _log_density(
     return restricted_likelihood(terms, freedom), terms.residual / freedom
 
 # %% ../../nbs/library/models/gblup.ipynb #b3b3568b
-def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Array | None = None) -> Fit:
-    """GBLUP on equations that are already reduced, and may be shared between traits."""
+def fit_reduced(reduction: Coordinates, y: Array, method: str = "reml", fixed: Array | None = None) -> Fit:
+    """GBLUP on equations as `reduce` gives them, which may be shared between traits."""
     form, fixed = reduction.form, design_matrix(fixed, len(y))
     freedom, level, variance = len(y) - fixed.shape[1], y.mean(), float(y.var(ddof=1))
     if method not in ("reml", "bayes"):
         raise InputError(f"The method is 'reml' or 'bayes', not {method!r}.")
     if freedom < 1:
         raise InputError(f"{len(y)} records are too few for {fixed.shape[1]} fixed effects.")
-    terms, low = (
-        likelihood_terms(reduction, np.column_stack([fixed, y - level])),
-        _lowest_log_ratio(reduction),
-    )
-    mode, curvature = peak(lambda at: _log_density(method, terms(at), at, freedom, variance)[0], low, 14)
-    if _needs_double(reduction, np.exp(mode)):
+    records = np.column_stack([fixed, y - level])
+
+    def climb(reduction: Reduction) -> tuple[Callable[[Array], LikelihoodTerms], float, float, float]:
+        terms, low = likelihood_terms(reduction, records), _lowest_log_ratio(reduction)
+        return (
+            terms,
+            low,
+            *peak(lambda at: _log_density(method, terms(at), at, freedom, variance)[0], low, 14),
+        )
+
+    if not isinstance(reduction, Reduction):
+        few = fixed.shape[1] < form.size / 50  # each fixed effect widens a subspace
+        reduction = (
+            subspace_at_peak(form, records, lambda each: np.exp(climb(each)[2])) if few else Tridiagonal(form)
+        )
+    terms, low, mode, curvature = climb(reduction)
+    if _needs_double(reduction, ratio := reduction.nearest(float(np.exp(mode)))):
         return fit_reduced(reduce(form.double()), y, method, fixed)
 
     steps = np.linspace(-5.6, 5.6, 15) / np.sqrt(max(curvature, 0.5)) if method == "bayes" else np.zeros(1)
@@ -206,12 +222,13 @@ def fit_reduced(reduction: Reduction, y: Array, method: str = "reml", fixed: Arr
     reduced = found.solved[:, -1] - np.einsum("jp,jpn->jn", found.effects, found.solved[:, :-1])
     if form.refines:
         at = np.argmin(np.abs(nodes - mode))
-        reduced += _correction(reduction, y - level - fixed @ found.effects[at], reduced[at], np.exp(mode))
+        residuals, solved = y - level - fixed @ found.effects[at], reduction.back(reduced[at, :, None])
+        reduced += reduction.correction(form.defect(residuals[:, None], solved, np.exp(mode)), ratio)
     found.effects[:, 0] += level
     variances = float(probabilities @ genetic), float(probabilities @ (genetic * np.exp(nodes)))
     sides = _either_side(nodes, probabilities * genetic / variances[0])
     columns = found.effects.T, reduced.T
-    return Fit(reduction, y, fixed, float(np.exp(mode)), probabilities, *columns, *variances, sides)
+    return Fit(reduction, y, fixed, ratio, probabilities, *columns, *variances, sides)
 
 # %% ../../nbs/library/models/gblup.ipynb #206307a3
 def fit_gblup(

@@ -48,7 +48,8 @@ def _errors_by_iteration(solution: Solution, folds: Array) -> Array:
 
     blocks = LinearOperator((len(held), len(held)), times, dtype=float)
     errors = np.full(len(folds), np.nan)
-    errors[held] = cg(blocks, solution.alpha[held] / scales, rtol=1e-6)[0] / scales
+    tolerance = 1e-6 if solution.form.relationship.dtype == np.float64 else 1e-4
+    errors[held] = cg(blocks, solution.alpha[held] / scales, rtol=tolerance)[0] / scales
     return errors
 
 # %% ../../nbs/library/models/held_out.ipynb #3bcf429a

@@ -71,6 +71,9 @@ class Relationship(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Do now the work that all fits share, before copies go to other processes."""
 
+    def remember_others(self) -> None:  # noqa: B027
+        """Expect the kinship of the lines beyond the reference to be asked for again."""
+
 # %% ../../nbs/library/models/relationship.ipynb #095f1b00
 def precision_for(n_reference: int) -> Any:
     """The floating-point type for a problem of this size."""
@@ -134,13 +137,15 @@ class MarkerRelationship(Relationship):
         self._reference, self._columns = np.arange(n_reference), np.arange(self.n_features)
         self._keeps_kinship = n_reference <= max(1.5 * self.n_features, 2000)
         self._recent: tuple[bytes, Array, Array] | None = None
+        self._remembered: tuple[Array, Array] | None = None  # as `_streamed` gives them, for all other lines
         self._missing: dict[bytes, Array] = {}
         self._origin: MarkerRelationship | None = None  # what this extends, and which keeps the reference
 
     def extended(self, others: CentredMarkers) -> "MarkerRelationship":
         """The same reference lines, followed by these others."""
         extended = copy.copy(self)
-        extended._others, extended._shift, extended._recent = others, self.n_reference, None
+        extended._others, extended._shift = others, self.n_reference
+        extended._recent = extended._remembered = None
         extended._origin = self._origin or self
         vars(extended).pop("double", None)
         return extended
@@ -242,16 +247,34 @@ class MarkerRelationship(Relationship):
         read = self.markers.read(self._reference, self._columns[markers], self.dtype)
         return np.asarray(np.multiply(read, self.scale**-0.5, out=read))
 
+    def _against_reference(self, rows: Array) -> tuple[Array, Array]:
+        cross, own = np.zeros((len(rows), self.n_reference), self.dtype), np.zeros(len(rows))
+        for span in spans(self.n_features, max(len(rows), self.n_reference)):
+            new = self.dosages(rows, self._columns[span], self.dtype)
+            add_product(cross, new, self._reference_at(span).T, self.scale**-0.5)
+            own += _squares(new)
+        return cross, own / self.scale
+
+    def remember_others(self) -> None:
+        count = len(self._others.source.lines) + self._shift - self.n_reference
+        if (
+            self._remembered is None
+            and count * self.n_reference * self.dtype().itemsize < available_memory() / 4
+        ):
+            self._remembered = np.empty((count, self.n_reference), self.dtype), np.full(count, np.nan)
+
+    def _recalled(self, rows: Array) -> tuple[Array, Array]:
+        if self._remembered is None:
+            return self._against_reference(rows)
+        (cross, own), at = self._remembered, rows - self.n_reference
+        if (new := np.isnan(own[at])).any():
+            cross[at[new]], own[at[new]] = self._against_reference(rows[new])
+        return cross[as_slice(at)], own[at]
+
     def _streamed(self, rows: Array) -> tuple[Array, Array]:
-        """The kinship of other lines to the reference and to themselves; kept, as every trait asks in turn."""
+        """The kinship of other lines to the reference and to themselves; kept, as every fit asks in turn."""
         if self._recent is None or self._recent[0] != rows.tobytes():
-            cross, own = np.zeros((len(rows), self.n_reference), self.dtype), np.zeros(len(rows))
-            height = max(len(rows), self.n_reference)
-            for span in spans(self.n_features, height):
-                new = self.dosages(rows, self._columns[span], self.dtype)
-                add_product(cross, new, self._reference_at(span).T, self.scale**-0.5)
-                own += _squares(new)
-            self._recent = rows.tobytes(), cross, own / self.scale
+            self._recent = rows.tobytes(), *self._recalled(rows)
         return self._recent[1:]
 
     def block(self, rows: Array, columns: Array) -> Array:

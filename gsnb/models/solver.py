@@ -15,6 +15,7 @@ from ..concepts.gblup import Prediction
 from .factors import CholeskyFactor, InverseFactor
 from .forms import Form
 from .relationship import Relationship
+from .sketch import FEWEST_EQUATIONS, Sketch
 
 # %% ../../nbs/library/models/solver.ipynb #292410d2
 def regress(inner: Array) -> tuple[Array, Array]:
@@ -98,11 +99,18 @@ class Solution:
             precision_columns - product(self._fixed_factor, product(self._fixed_factor.T, columns))
         )
 
-    def moments(self, profiles: Array, own: Array, fixed: Array) -> Prediction:
-        """The prediction for lines with these profiles, own kinships and fixed effects."""
+    @cached_property
+    def _sketch(self) -> Sketch:
+        return Sketch(self.form, self.factor, self.ratio)
+
+    def moments(self, profiles: Array, own: Array, fixed: Array, rough: bool = False) -> Prediction:
+        """The prediction for lines with these profiles, own kinships and fixed effects. `rough` errors may be sketched."""
         passed = product(profiles, self._solved)
         shared, gap = passed[:, :-1], fixed - passed[:, :-1]
-        unexplained = self.form.unexplained(profiles, own, self.factor, self.ratio)
+        if rough and self.form.size > FEWEST_EQUATIONS:
+            unexplained = self._sketch.unexplained(profiles, own)
+        else:
+            unexplained = self.form.unexplained(profiles, own, self.factor, self.ratio)
         explained = own - unexplained - np.sum(shared @ self.effects_covariance * shared, axis=1)
         return Prediction(
             mean=fixed @ self.effects + passed @ self._contrast,

@@ -60,7 +60,7 @@ class FittedJoint(Fitted):
         self.table, self.fit = table, fit
 
     def _lines(self, candidates: Candidates) -> Lines:
-        return Lines(candidates.rows, positions(self.table.lines, candidates.lines))
+        return Lines(candidates.rows, positions(self.table.lines, candidates.lines), candidates.rough)
 
     def score(self, candidates: Candidates) -> Array:
         return self.fit.predict(self._lines(candidates), relationship=candidates.relationship)

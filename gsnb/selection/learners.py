@@ -17,7 +17,7 @@ import numpy as np
 from ..basics.arrays import Array
 from ..models.forms import Form, smaller_form
 from ..models.held_out import members
-from ..models.reduction import Reduction, reduce
+from ..models.reduction import Coordinates, reduce
 from ..models.relationship import Relationship
 from .top import TopLines
 
@@ -37,7 +37,7 @@ class Equations:
         return smaller_form(self.relationship, self.rows, self.weights, self.new_lines)
 
     @cached_property
-    def reduction(self) -> Reduction:
+    def reduction(self) -> Coordinates:
         return reduce(self.form, self.traits)
 
 # %% ../../nbs/library/selection/learners.ipynb #bbce7b34
@@ -100,14 +100,16 @@ class Candidates(NamedTuple):
 
     `rows` are in the training relationship, or in a `relationship` that extends it; −1 is a line without markers.
     `lines` are their positions among the phenotyped lines; −1 is a line without records.
+    Their standard errors may be `rough`, as those of a very long list are.
     """
 
     rows: Array
     lines: Array
     relationship: Relationship | None = None
+    rough: bool = False
 
     def where(self, kept: Array) -> "Candidates":
-        return Candidates(self.rows[kept], self.lines[kept], self.relationship)
+        return self._replace(rows=self.rows[kept], lines=self.lines[kept])
 
 # %% ../../nbs/library/selection/learners.ipynb #72e40084
 class Forecast(NamedTuple):

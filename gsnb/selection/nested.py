@@ -19,6 +19,7 @@ from ..basics.messages import InputError
 from ..basics.parallel import run_tasks
 from ..concepts.metrics import Metrics, correlation, measure
 from ..models.gblup import fit_reduced
+from ..models.joint.kernel import evenly
 from ..models.reduction import Reduction
 from ..models.reml import likelihood_terms, restricted_likelihood
 from .experiment import Experiment
@@ -118,11 +119,10 @@ def _scores(
 # %% ../../nbs/library/selection/nested.ipynb #040bf085
 def _is_noiseless(training: Training, selectors: Sequence[Selector]) -> bool:
     """Whether the markers explain the values wholly. In a small trial REML often says so by chance."""
-    learners = [selector.learner for selector in selectors]
-    if not any(
-        isinstance(each, MixedModel) or (each.uses_cells and len(training.y) <= 3000) for each in learners
-    ):
+    if not any(isinstance(each.learner, MixedModel) or each.learner.uses_cells for each in selectors):
         return False
+    if (count := len(training.y)) > 2000:  # a sample tells as well
+        training = training.without(np.delete(np.arange(count), evenly(count, 1500)))
     fit = fit_reduced(training.equations.reduction, training.y)
     if fit.heritability < 0.995:
         return False

@@ -8,6 +8,7 @@ __all__ = ['read_columns', 'line_names', 'from_raw', 'from_traw', 'beside', 'ope
 # %% ../../../nbs/library/inputs/genotypes/plink.ipynb #8077dd03
 import csv
 import io
+import os
 import re
 import shutil
 import tempfile
@@ -73,8 +74,8 @@ def _read_bed(
 ) -> Array:
     from bed_reader import open_bed
 
-    # One thread: callers work on blocks in parallel, and a block is too small to share out.
-    reader = open_bed(bed, iid_count=shape[0], sid_count=shape[1], num_threads=1)
+    threads = min(os.cpu_count() or 1, len(rows) * len(columns) // 2**20 + 1)  # starting each one takes time
+    reader = open_bed(bed, iid_count=shape[0], sid_count=shape[1], num_threads=threads)
     return np.asarray(reader.read((rows, columns), dtype=dtype))
 
 # %% ../../../nbs/library/inputs/genotypes/plink.ipynb #f14ab7a4

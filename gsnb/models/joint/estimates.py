@@ -52,6 +52,7 @@ class Profiled(NamedTuple):
 
     profiles: Array
     lines: Described
+    rough: bool = False
 
 # %% ../../../nbs/library/models/joint/estimates.ipynb #9fe4a27d
 class Posterior(Protocol):

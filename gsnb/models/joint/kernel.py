@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...basics.arrays import Array, product
+from ...basics.arrays import Array, add_product, product
 from ...inputs.genotypes.source import spans
 from ..kernels import KERNELS, kernel
 from ..relationship import MarkerRelationship, Relationship
@@ -71,9 +71,11 @@ class Kernel:
 
     def between(self, kinship: Array, left: Described, right: Described) -> Array:
         """K between two sets of lines, from their additive kinship."""
-        mixed = self._mixed(kinship, left.whole[:, None], right.whole)
+        mixed, rows, columns = np.empty(kinship.shape, kinship.dtype), left.whole[:, None], right.whole
+        for span in spans(*kinship.shape, cells=2**16):  # few enough to stay in the cache
+            mixed[span] = self._mixed(kinship[span], rows[span], columns)
         if len(self.markers):
-            mixed += product(right.large.astype(mixed.dtype), left.large.T.astype(mixed.dtype)).T
+            add_product(mixed, left.large, right.large.T)
         return mixed
 
     def diagonal(self, lines: Described) -> Array:

@@ -72,7 +72,7 @@ class Predictor:
         rows = np.where(lines.tested >= 0, self.table.rows[lines.tested], lines.rows)
         typed, untyped = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
         for at in (typed[span] for span in spans(len(typed), max(len(self.estimates.weights), width))):
-            yield at, self._profiled(base, rows[at])
+            yield at, self._profiled(base, rows[at])._replace(rough=lines.rough)
         for span in spans(len(untyped), width):
             yield untyped[span], None
 

@@ -67,12 +67,12 @@ class OneResponse:
         self.means_covariance = np.array([[1 / np.sum(1 / (G + self.noise))]])
 
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
-        (profiles, lines), form = profiled, self.solution.form
+        (profiles, lines, rough), form = profiled, self.solution.form
         own = centred = self.kernel.diagonal(lines)
         if isinstance(form, LineForm):
             centred = own - 2 * profiles.mean(axis=1, dtype=float) + self.centre
             profiles = profiles * form.scales.astype(profiles.dtype) if form.weighted else profiles
-        variance = self.scale * self.solution.moments(profiles, own, np.ones((len(own), 1))).variance
+        variance = self.scale * self.solution.moments(profiles, own, np.ones((len(own), 1)), rough).variance
         return variance[:, None] * loadings[:, 0] ** 2, centred, self.kernel.remainder(lines)
 
     def among_lines(self) -> Array:

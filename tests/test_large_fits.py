@@ -1,0 +1,109 @@
+"""The shortcuts for thousands of equations and for very many new lines, against the exact forms."""
+
+import numpy as np
+import pytest
+
+import gsnb
+from gsnb.models import solver
+from gsnb.models.factors import CholeskyFactor
+from gsnb.models.forms import LineForm, MarkerForm
+from gsnb.models.gblup import fit_reduced
+from gsnb.models.reduction import Coordinates, Tridiagonal
+from gsnb.models.relationship import MarkerRelationship, from_markers
+from gsnb.models.sketch import Sketch
+from gsnb.models.subspace import Subspace
+from gsnb.selection import forecasts
+
+OLD, NEW = np.arange(1000), np.arange(1000, 1300)
+
+
+@pytest.fixture(scope="module")
+def programme():
+    return gsnb.simulate(1300, 900, families=26, founders=30)
+
+
+@pytest.fixture(scope="module")
+def dosages(programme):
+    return programme.markers.sample(frac=1, random_state=0).to_numpy(float)
+
+
+def trait(relationship, heritability):
+    rng = np.random.default_rng(1)
+    genetic = relationship.features(OLD) @ rng.normal(size=relationship.n_features)
+    return (
+        50
+        + heritability**0.5 * genetic / genetic.std()
+        + (1 - heritability) ** 0.5 * rng.normal(size=len(OLD))
+    )
+
+
+@pytest.mark.parametrize("method", ["reml", "bayes"])
+@pytest.mark.parametrize("heritability", [0, 0.1, 0.5, 0.9, 1])
+@pytest.mark.parametrize("form", [LineForm, MarkerForm])
+def test_a_subspace_gives_the_fit_of_a_whole_reduction(dosages, form, heritability, method):
+    relationship, rng = from_markers(dosages, len(OLD)), np.random.default_rng(0)
+    equations, y = form(relationship, OLD, rng.uniform(0.5, 3, len(OLD))), trait(relationship, heritability)
+    X = np.column_stack([np.ones(1300), rng.normal(size=1300)])
+    whole, within = (fit_reduced(each(equations), y, method, X[OLD]) for each in (Tridiagonal, Coordinates))
+    assert (
+        isinstance(within.reduction, Subspace) or heritability == 1
+    )  # which starts again in double precision
+    ours, exact = within.moments(NEW, X[NEW]), whole.moments(NEW, X[NEW])
+    np.testing.assert_allclose(ours.mean, exact.mean, rtol=0, atol=1e-3)
+    np.testing.assert_allclose(np.sqrt(ours.variance), np.sqrt(exact.variance), rtol=0.01)
+    assert within.heritability == pytest.approx(whole.heritability, abs=1e-3)
+
+
+def test_a_subspace_ignores_the_order_and_coding_of_the_markers(dosages):
+    rng, y = np.random.default_rng(0), trait(from_markers(dosages, len(OLD)), 0.4)
+    recoded = np.where(rng.random(900) < 0.5, dosages, 2 - dosages)[:, rng.permutation(900)]
+    first, second = (
+        fit_reduced(Coordinates(MarkerForm(from_markers(each, len(OLD)), OLD)), y).moments(NEW)
+        for each in (dosages, recoded)
+    )
+    np.testing.assert_allclose(first, second, rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize("ratio", [0.02, 1, 30])
+@pytest.mark.parametrize("rank", [900, 100])
+@pytest.mark.parametrize("form", [LineForm, MarkerForm])
+def test_sketched_errors_are_unbiased_and_within_three_percent(dosages, form, rank, ratio):
+    rng, mixed = np.random.default_rng(0), dosages[:, np.arange(900) % rank]
+    mixed[-20:] = 2 * rng.integers(2, size=(20, 900))  # unrelated to any training line
+    relationship = from_markers(mixed, len(OLD))
+    equations = form(relationship, OLD, rng.uniform(0.5, 3, len(OLD)))
+    factor, profiles = CholeskyFactor(equations.matrix, ratio), equations.profiles(relationship, NEW)
+    own = relationship.diagonal(NEW)
+    rough = Sketch(equations, factor, ratio).unexplained(profiles, own)
+    errors = np.sqrt(rough / equations.unexplained(profiles, own, factor, ratio)) - 1
+    assert abs(errors.mean()) < 0.01 and errors.std() < 0.03 and abs(errors[-20:]).max() < 0.03
+
+
+@pytest.mark.parametrize("model", ["RO", "joint"])
+def test_a_very_long_list_differs_only_in_its_errors(programme, model, monkeypatch, tmp_path):
+    path, yields = tmp_path / "model.gsnb", programme.phenotypes.sample(900, random_state=0)
+    gsnb.select_lines(programme.markers.loc[yields.index], yields, model=model, folds=2).save(path)
+
+    def predicted():
+        return gsnb.predict_lines(path, programme.markers, same_alleles=True).table
+
+    exact = predicted()
+    monkeypatch.setattr(forecasts, "MOST_EXACT", 1000)
+    monkeypatch.setattr(solver, "FEWEST_EQUATIONS", 0)
+    rough, same = predicted(), ["line", "rank", "predicted", "breeding_value", "advance"]
+    assert rough[same].equals(exact[same])
+    for column in "std_error", "breeding_std_error":
+        assert 0 < (rough[column] / exact[column]).std() < 0.03
+
+
+def test_the_kinship_of_new_lines_is_computed_once_for_all_traits(dosages, monkeypatch):
+    plain, remembering = (from_markers(dosages, len(OLD)) for _ in range(2))
+    expected, asked, compute = plain.block(NEW, OLD), [], MarkerRelationship._against_reference
+    monkeypatch.setattr(
+        MarkerRelationship, "_against_reference", lambda self, rows: asked.extend(rows) or compute(self, rows)
+    )
+    remembering.remember_others()
+    for at in np.arange(200), np.arange(100, 300), np.arange(300)[::-3]:
+        np.testing.assert_allclose(remembering.block(NEW[at], OLD), expected[at], atol=1e-5)
+        np.testing.assert_allclose(remembering.diagonal(NEW[at]), plain.diagonal(NEW[at]), atol=1e-5)
+    assert sorted(asked) == NEW.tolist()
