@@ -80,3 +80,9 @@ def test_the_command_writes_the_same_means(tmp_path, monkeypatch):
         main(["trials", "--phenotypes", f"{name}.csv", "--out", name])
     found, expected = (pd.read_csv(f"{name}/means.csv", index_col="line").sort_index() for name in ("wide", "long"))
     pd.testing.assert_frame_equal(found, expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_long_table_of_many_traits_is_read_without_warnings():
+    book = pd.concat(wide("I,II,III").assign(trait=f"band {number}") for number in range(120))
+    assert read_trial(book).values.shape == (3 * len(WIDE), 120)

@@ -106,13 +106,24 @@ def short_name(column: str) -> str:
     return re.sub(r"\s*\|\s*\w+:\d+$", "", column)
 
 # %% ../../../nbs/library/inputs/phenotypes/headings.ipynb #b3438fd2
+_FORMS = str, str.casefold, lambda column: short_name(column).casefold()
+
+
+@lru_cache(maxsize=8)
+def _by_form(columns: tuple[str, ...]) -> dict[tuple[int, str], str | None]:
+    """The column that has each form of a name, or None where several have."""
+    found: dict[tuple[int, str], str | None] = {}
+    for column in columns:
+        for key in enumerate(form(column) for form in _FORMS):
+            found[key] = None if key in found else column
+    return found
+
+# %% ../../../nbs/library/inputs/phenotypes/headings.ipynb #da01f3e6
 def matching_column(name: object, columns: Iterable[str]) -> str | None:
     """The one column that a user can mean by `name`: whatever its case, and with or without an ontology id."""
-    columns, wanted = list(columns), as_text(name)
-    for form in (str, str.casefold, lambda column: short_name(column).casefold()):
-        if len(alike := [column for column in columns if form(column) == form(wanted)]) == 1:
-            return alike[0]
-    return None
+    known, wanted = _by_form(tuple(columns)), as_text(name)
+    found = (known.get(key) for key in enumerate(form(wanted) for form in _FORMS))
+    return next((column for column in found if column is not None), None)
 
 
 def find_column(name: object, columns: Iterable[str], what: str = "column") -> str:

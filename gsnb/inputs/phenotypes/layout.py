@@ -9,6 +9,7 @@ __all__ = ['one_spelling', 'place_names', 'note_spellings', 'chosen_rows', 'natu
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from ..text.numbers import MISSING, readings
 from ..text.tables import squeezed
 
 # %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #9f95388a
+@lru_cache(maxsize=100_000)
 def _place_key(text: str) -> str:
     """The name of an environment or block without case, accents, spaces or a final full stop. Signs count.
 
@@ -156,21 +158,26 @@ def _clashes(layout: pd.DataFrame, *within: str) -> pd.Series:
     return plots.duplicated(keys).groupby(plots["field"]).mean() > 0.1
 
 # %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #e4f074e1
+def _end_to_end(plots: pd.DataFrame, part: str) -> pd.DataFrame:
+    """The field and row of plots whose numbering starts afresh in each `part`."""
+    field, rows = plots["field"], plots.groupby("field")["row"]
+    spread = plots.groupby(["field", "line"])[part].nunique().groupby("field").mean()
+    size = plots.groupby(["field", part]).size().groupby("field").median()
+    own = field.map((spread < 1.5) & (size >= 100)).astype(bool)
+    ranks = plots[part].map({name: at for at, name in enumerate(sorted(set(plots[part]), key=natural))})
+    order = ranks.groupby(field).rank(method="dense") - 1
+    shift = order * (rows.transform("max") - rows.transform("min") + 1)
+    names = field.mask(own, (field + "_" + plots[part]).str.strip("_"))
+    return pd.DataFrame({"field": names, "row": plots["row"] + shift.mask(own, 0)})
+
+# %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #9a2da375
 def _untangled(layout: pd.DataFrame) -> pd.DataFrame:
     """The layout with one plot at each position of a field."""
     clash = _clashes(layout)
     for part in (part for part in ("replicate", "block") if part in layout and clash.any()):
         mended = layout["field"].isin(clash.index[clash & ~_clashes(layout, part)])
-        for field, plots in layout[mended].groupby("field"):
-            spread, size = plots.groupby("line")[part].nunique().mean(), plots.groupby(part).size().median()
-            if spread < 1.5 and size >= 100:
-                layout.loc[plots.index, "field"] = (f"{field}_" + plots[part]).str.strip("_")
-            else:
-                order = plots[part].map(
-                    {name: at for at, name in enumerate(sorted(set(plots[part]), key=natural))}
-                )
-                layout.loc[plots.index, "row"] += order * (plots["row"].max() - plots["row"].min() + 1)
         if mended.any():
+            layout.loc[mended, ["field", "row"]] = _end_to_end(layout[mended], part)
             note(f"Rows and columns are numbered afresh in each {part}.", "phenotypes")
         clash = _clashes(layout)
     if clash.any():

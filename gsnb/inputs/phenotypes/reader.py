@@ -90,7 +90,8 @@ def _narrowed(trial: Trial, traits: list[str], labels: list[str]) -> Trial:
         texts[name] = texts[column] if column in texts else text_column(values[column])
         if column in values and not traits and values.shape[1] > 1:
             values = values.drop(columns=column)
-    chosen = {find_column(name, values, "trait"): name for name in traits} or {name: name for name in values}
+    every = list(values)
+    chosen = {find_column(name, every, "trait"): name for name in traits} or {name: name for name in every}
     names = {c: short_name(c) if short_name(asked) == asked else c for c, asked in chosen.items()}
     errors = trial.std_errors[[trait for trait in names if trait in trial.std_errors]].rename(columns=names)
     return replace(trial, values=values[list(names)].rename(columns=names), std_errors=errors, labels=texts)
@@ -168,7 +169,8 @@ def read_trial(
             for k, one in _sheets(data, _listed(sheet)).items()
         }
         records = _records(sheets, named, _listed(missing) or None)
-        asked = [find_column(name, having(records.roles, "trait"), "trait") for name in _listed(traits)]
+        found = having(records.roles, "trait")
+        asked = [find_column(name, found, "trait") for name in _listed(traits)]
         if "environment" not in named:
             records = settle_unknown(records, asked)
         if wanted or excluded:
@@ -203,7 +205,8 @@ def as_trial(
     wanted, excluded = _listed(environments), _listed(exclude_environments)
     with collect_notes() as notes:
         trial = _narrowed(data, _listed(traits), _listed(labels))
-        unused = set(data.values) - {find_column(trait, data.values) for trait in trial.values}
+        every = list(data.values)
+        unused = set(every) - {find_column(trait, every) for trait in trial.values}
         record(each for each in data.notes if each.trait not in unused)
         if wanted or excluded:
             places = trial.layout["environment"], trial.layout["field"]

@@ -63,15 +63,16 @@ def _spread(sheet: Sheet) -> Sheet:
     keys = [text_column(rest[c]) for c in rest if _names_plot(c, roles[c])] or [text_column(rest.iloc[:, 0])]
     repeat = rest.groupby([*keys, table[kind].to_numpy()]).cumcount().to_numpy()
     record = rest.groupby([*keys, repeat], sort=False).ngroup().to_numpy()
-    wide = rest.iloc[np.unique(record, return_index=True)[1]].copy()
+    wide = rest.iloc[np.unique(record, return_index=True)[1]]
+    spread = {column: wide[column] for column in wide}
     for trait, rows in table.groupby(kind, sort=False).indices.items():
         for name, column in zip((trait, f"SE_{trait}"), (value, *errors), strict=False):
             cells = (
                 np.full(len(wide), np.nan) if holds_numbers(table[column]) else np.full(len(wide), "", object)
             )
             cells[record[rows]] = table[column].iloc[rows]
-            wide[name] = pd.Series(cells, wide.index, cells.dtype)
-    return replace(sheet, table=wide, declared=declared)
+            spread[name] = pd.Series(cells, wide.index, cells.dtype)
+    return replace(sheet, table=pd.DataFrame(spread), declared=declared)
 
 
 def _has_decimals(column: pd.Series) -> bool:

@@ -31,7 +31,7 @@ _MARK = re.compile(
     rf"(?<![^\W_])(?:({_WORD}){_GAP}|[Rr][-_ .]?|(?=[IV]))(\d\d?|{_NUMERAL})(?![^\W_])"
     rf"|(?<=[a-z])(Rep){_GAP}(\d\d?)$"
 )
-_SUMMARY = re.compile("mean|average|avg|total|sum|s[de]|std(dev|err(or)?)|cv|rank")
+_SUMMARIES = ["mean", "average", "avg", "total", "sum", "sd", "se", "stddev", "stderr", "cv", "rank"]
 
 # %% ../../../nbs/library/inputs/phenotypes/replicates.ipynb #495669f6
 class Numbered(NamedTuple):
@@ -81,12 +81,12 @@ def _ask(sheet: Sheet, series: Numbered) -> InputError:
 def side_by_side(sheet: Sheet, roles: Roles, asked: Sequence[str]) -> list[Numbered]:
     """The replicates in a sheet, if any is of a trait that is `asked` for. If none is asked for, all are wanted."""
     table = sheet.table
-    named = {matching_column(name, table) for name in asked}
+    named = {matching_column(name, roles) for name in asked}
     found = [
         series
         for series in numbered_series(list(table))
         if named.isdisjoint(series.columns.values())
-        and not matching_column(series.name, table)
+        and not matching_column(series.name, roles)
         and (series.is_plain or not _are_stages(table, series, roles))
     ]
     traits = [series for series in found if "trait" in map(roles.get, series.columns.values())]
@@ -111,9 +111,10 @@ def one_beneath_another(sheet: Sheet, roles: Roles, found: list[Numbered]) -> Sh
     """The sheet with a row for each plot. Where its rows are plots already, the new ones are samples of them."""
     table, numbers = sheet.table, sorted({number for series in found for number in series.columns})
     gone = {*having(roles, "ignored"), *(column for series in found for column in series.columns.values())}
+    names = {"", *(squeezed(series.name) for series in found)}
+    summaries = {text for name in names for word in _SUMMARIES for text in (name + word, word + name)}
+    gone |= {column for column in table if squeezed(column) in summaries}
     for series in found:
-        rest = {column: squeezed(column).replace(squeezed(series.name), "") for column in table}
-        gone |= {column for column, text in rest.items() if _SUMMARY.fullmatch(text)}
         if not role_by_heading(series.name):
             text = f"read {listing(series.columns.values())} as replicates of {series.name!r}"
             note(f"{sheet.name}: {text}.", "phenotypes", series.name)

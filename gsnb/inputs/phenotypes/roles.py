@@ -139,7 +139,7 @@ def assign_roles(sheet: Sheet, named: Mapping[str, Sequence[str]]) -> Roles:
     table = sheet.table
     shares = {column: _numeric_share(table[column]) for column in table}
     roles = _usual_roles(sheet, shares)
-    given = {found: role for role in named for name in named[role] if (found := matching_column(name, table))}
+    given = {found: role for role in named for name in named[role] if (found := matching_column(name, roles))}
     for role in named.keys() & {"environment", "block", "row", "column"}:
         rivals = {"environment": (*PLACES, "factor"), "block": ("block",)}.get(role, (role, "range"))
         roles |= dict.fromkeys(having(roles, *rivals), "label")

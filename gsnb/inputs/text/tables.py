@@ -146,11 +146,13 @@ def _read_sheet(data: bytes, name: str, sheet: str | None) -> tuple[list[list[st
     merges = not name.lower().endswith(".ods")  # the library cannot see them there
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {
-            about.name: book.get_sheet_by_name(about.name, load_merged_cells=merges)
+        titles = [
+            about.name
             for about in book.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet and (sheet or about.visible == SheetVisibleEnum.Visible)
-        }
+        ]
+        titles = [choose_part(name, dict.fromkeys(titles, 1), sheet)] if sheet else titles
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=merges) for title in titles}
     except CalamineError:
         raise InputError(f"{name} is not a workbook that can be read. Save it as xlsx or CSV.") from None
     page = sheets[choose_part(name, {title: _standing(page) for title, page in sheets.items()}, sheet)]
