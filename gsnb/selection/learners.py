@@ -16,7 +16,9 @@ import numpy as np
 
 from ..basics.arrays import Array
 from ..models.forms import Form, smaller_form
+from ..models.gblup import Fit, fit_reduced
 from ..models.held_out import members
+from ..models.many_traits import Spectrum
 from ..models.reduction import Coordinates, reduce
 from ..models.relationship import Relationship
 from .top import TopLines
@@ -24,13 +26,17 @@ from .top import TopLines
 # %% ../../nbs/library/selection/learners.ipynb #a6b0d701
 @dataclass(eq=False)
 class Equations:
-    """Training lines, the weights of their records, and the numbers of traits and of new lines that they will serve."""
+    """Training lines, the weights of their records, and the numbers of traits and of new lines that they will serve.
+
+    `spectrum` gives that of other equations which are near these, if there are many such.
+    """
 
     relationship: Relationship
     rows: Array
     weights: Array | None = None
     traits: int = 1
     new_lines: int = 0
+    spectrum: Callable[[], Spectrum] | None = None
 
     @cached_property
     def form(self) -> Form:
@@ -39,6 +45,11 @@ class Equations:
     @cached_property
     def reduction(self) -> Coordinates:
         return reduce(self.form, self.traits)
+
+    def gblup(self, y: Array, method: str) -> Fit:
+        """GBLUP for one trait's values."""
+        near = self.spectrum().fit(self.rows, self.weights, y, method) if self.spectrum else None
+        return near or fit_reduced(self.reduction, y, method)
 
 # %% ../../nbs/library/selection/learners.ipynb #bbce7b34
 class Cells(NamedTuple):

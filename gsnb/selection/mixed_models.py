@@ -15,7 +15,7 @@ import numpy as np
 
 from ..basics.arrays import Array
 from ..concepts.gblup import Prediction
-from ..models.gblup import Fit, fit_reduced, restore_fit
+from ..models.gblup import Fit, restore_fit
 from ..models.held_out import held_out
 from ..models.kernels import KERNELS, Kernels
 from ..models.low_rank import LowRankFit, fit_low_rank, takes_low_rank
@@ -103,8 +103,7 @@ class MixedModel(Learner):
         return True
 
     def fit(self, training: Training) -> FittedMixedModel:
-        fit = fit_reduced(training.equations.reduction, training.y, self.method)
-        return FittedAdditive(self, training, fit)
+        return FittedAdditive(self, training, training.equations.gblup(training.y, self.method))
 
     def restore(self, training: Training, state: Mapping[str, Array]) -> FittedMixedModel:
         return FittedAdditive(self, training, restore_fit(training.equations.form, training.y, state))

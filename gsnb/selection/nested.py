@@ -18,7 +18,6 @@ from ..basics.arrays import Array
 from ..basics.messages import InputError
 from ..basics.parallel import run_tasks
 from ..concepts.metrics import Metrics, correlation, measure
-from ..models.gblup import fit_reduced
 from ..models.joint.kernel import evenly
 from ..models.reduction import Reduction
 from ..models.reml import likelihood_terms, restricted_likelihood
@@ -123,7 +122,7 @@ def _is_noiseless(training: Training, selectors: Sequence[Selector]) -> bool:
         return False
     if (count := len(training.y)) > 2000:  # a sample tells as well
         training = training.without(np.delete(np.arange(count), evenly(count, 1500)))
-    fit = fit_reduced(training.equations.reduction, training.y)
+    fit = training.equations.gblup(training.y, "reml")
     if fit.heritability < 0.995:
         return False
     assert isinstance(fit.reduction, Reduction)

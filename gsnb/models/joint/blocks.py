@@ -89,7 +89,6 @@ class FoldBlocks(NamedTuple):
         return np.where(self.held[:, None], self.hidden.times(tables), self.whole.times(tables))
 
     def total(self, weights: Array) -> Array:
-        """One sum for each table."""
-        return np.array(
-            [self.whole.total(weights * ~held) + self.hidden.total(weights * held) for held in self.held.T]
-        )
+        """The mean of the tables' sums."""
+        share = self.held.mean(axis=1)
+        return self.whole.total(weights * (1 - share)) + self.hidden.total(weights * share)

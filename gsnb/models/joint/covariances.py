@@ -78,9 +78,7 @@ class Simulation:
         drawn = power(G, 0.5).astype(dtype) @ self._genetic + power(R, 0.5).astype(dtype) @ self._residual
         blocks = LineBlocks(self.groups, self.table.errors, basis.remainder, G, R, dtype)
         tables = np.concatenate([self._real, drawn + self._noise], axis=2)
-        self.last = Equations(basis, blocks, G, self.table.design).solve(
-            tables, 1e-3, self.last and self.last.coefficients
-        )
+        self.last = Equations(basis, blocks, G, self.table.design).solve(tables, 1e-3, self.last)
         alpha, shared = self.last.alpha, np.linalg.inv(G).astype(dtype) @ self.last.coefficients  # Φ′α
         own = np.sqrt(basis.remainder, dtype=dtype)[:, None, None] * alpha
         observed, expected = np.stack([crossed(shared) + crossed(own), crossed(alpha)], axis=1)
@@ -157,12 +155,12 @@ def refine(
 # %% ../../../nbs/library/models/joint/covariances.ipynb #4931fc97
 def estimate_covariances(
     table: Table, basis: Basis, heritability: float, rng: np.random.Generator, careful: bool = False
-) -> tuple[Covariances, Array]:
-    """G and R, and a B from which to start the final solution."""
+) -> tuple[Covariances, Solved]:
+    """G and R, and a solution from which to start the final one."""
     weight = 3 * len(table.trait) + 4
     wanted = 2400 / (np.median(table.observed.sum(axis=0)) + weight)
     draws = int(np.clip(max(wanted, careful * 50_000 / table.values.size), 2, 16))
     simulation = Simulation(table, basis, draws, rng)
     found = refine(simulation, interchangeable(simulation, heritability), weight)
     assert simulation.last is not None
-    return found, simulation.last.coefficients[:, :, :1]
+    return found, simulation.last.first()

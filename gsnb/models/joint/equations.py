@@ -34,12 +34,17 @@ def power(matrix: Array, exponent: float) -> Array:
 
 # %% ../../../nbs/library/models/joint/equations.ipynb #17bf14f6
 class Solved(NamedTuple):
-    """B, α and μ, each with a last axis over the tables."""
+    """B, ΦB, α and μ, each with a last axis over the tables."""
 
     coefficients: Array
+    fitted: Array
     alpha: Array
     means: Array
     converged: bool
+
+    def first(self) -> "Solved":
+        """That of the first table alone."""
+        return Solved(*(each[..., :1].copy() for each in self[:4]), self.converged)
 
 # %% ../../../nbs/library/models/joint/equations.ipynb #3efec836
 class Equations:
@@ -47,8 +52,9 @@ class Equations:
 
     def __init__(self, basis: Basis, blocks: LineBlocks | FoldBlocks, G: Array, design: Array) -> None:
         self.basis, self.blocks, self.dtype = basis, blocks, basis.features.dtype
-        self.mean_precision = blocks.total(basis.leverages).reshape(-1, *G.shape).mean(axis=0)
-        information = design.T @ blocks.total(np.ones(len(basis.features))) @ design
+        self.mean_precision, shape = blocks.total(basis.leverages), (len(basis.features), len(G), 1)
+        totals = [blocks.times(np.broadcast_to(column[:, None], shape)).sum(axis=0) for column in design.T]
+        information = np.transpose(design.T @ totals)  # one for all the tables, or one for each
         self.means_covariance = design @ np.linalg.pinv(information, hermitian=True) @ design.T
         root = power(G, 0.5)
         omega, rotation = np.linalg.eigh(root @ self.mean_precision @ root)
@@ -65,8 +71,8 @@ class Equations:
         """Φ′ × tables × L."""
         return np.asarray(self.L.T @ over_lines(self.basis.features.T, weighed))
 
-    def iterate(self, U: Array, residual: Array, tolerance: float) -> bool:
-        """Improve U in place, until its mean squared error is about `tolerance` times its posterior variance."""
+    def iterate(self, U: Array, fitted: Array, residual: Array, tolerance: float) -> bool:
+        """Improve U and ΦUL′ in place, until its mean squared error is about `tolerance` times its posterior variance."""
         direction, before = np.zeros_like(U), np.ones(U.shape[2], self.dtype)
         for _ in range(500):
             shrunk = self.shrinkage * residual
@@ -74,21 +80,20 @@ class Equations:
             if size.max() < tolerance * U[:, :, 0].size:
                 return True
             direction, before = shrunk + size / before * direction, np.maximum(size, 1e-30)
-            image = direction + self.gather(
-                self.weigh(over_lines(self.basis.features, self.L @ direction))[0]
-            )
+            moved = over_lines(self.basis.features, self.L @ direction)
+            image = direction + self.gather(self.weigh(moved)[0])
             step = size / np.maximum(np.einsum("jqs,jqs->s", direction, image), 1e-30)
             U += step * direction
+            fitted += np.multiply(moved, step, out=moved)
             residual -= step * image
         return False
 
-    def solve(self, tables: Array, tolerance: float, start: Array | None = None) -> Solved:
-        """The solution for a batch of tables with no NaN, perhaps from the B of an earlier one."""
-        features, tables = self.basis.features, tables.astype(self.dtype, copy=False)
+    def solve(self, tables: Array, tolerance: float, start: Solved | None = None) -> Solved:
+        """The solution for a batch of tables with no NaN, perhaps from an earlier one, which is used up."""
+        tables = tables.astype(self.dtype, copy=False)
         if start is None:
-            U, left = np.zeros((features.shape[1], *tables.shape[1:]), self.dtype), tables
+            U, fitted = np.zeros((len(self.shrinkage), *tables.shape[1:]), self.dtype), np.zeros_like(tables)
         else:
-            U, left = np.linalg.inv(self.L) @ start, tables - over_lines(features, start)
-        converged = self.iterate(U, self.gather(self.weigh(left)[0]) - U, tolerance)
-        coefficients = self.L @ U
-        return Solved(coefficients, *self.weigh(tables - over_lines(features, coefficients)), converged)
+            U, fitted = np.linalg.inv(self.L) @ start.coefficients, start.fitted
+        converged = self.iterate(U, fitted, self.gather(self.weigh(tables - fitted)[0]) - U, tolerance)
+        return Solved(self.L @ U, fitted, *self.weigh(tables - fitted), converged)

@@ -52,6 +52,7 @@ class Profiled(NamedTuple):
 
     profiles: Array
     lines: Described
+    tested: Array  # the position in the table, or −1
     rough: bool = False
 
 # %% ../../../nbs/library/models/joint/estimates.ipynb #9fe4a27d

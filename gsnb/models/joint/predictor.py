@@ -55,14 +55,14 @@ class Predictor:
         """The training lines with markers."""
         return self.estimates.kernel.describe(self.base, self.table.rows[self.table.typed])
 
-    def _profiled(self, base: Relationship, rows: Array) -> Profiled:
+    def _profiles(self, base: Relationship, rows: Array) -> tuple[Array, Described]:
         kernel = self.estimates.kernel
         if self.estimates.by_markers:
             features = base.features(rows)
-            return Profiled(features, kernel.describe(base, rows, np.einsum("ij,ij->i", features, features)))
+            return features, kernel.describe(base, rows, np.einsum("ij,ij->i", features, features))
         kinship = base.block(rows, self.table.rows[self.table.typed])
         lines = kernel.describe(base, rows)
-        return Profiled(kernel.between(kinship, lines, self.anchors), lines)
+        return kernel.between(kinship, lines, self.anchors), lines
 
     def _batches(
         self, lines: Lines, relationship: Relationship | None, width: int
@@ -72,7 +72,7 @@ class Predictor:
         rows = np.where(lines.tested >= 0, self.table.rows[lines.tested], lines.rows)
         typed, untyped = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
         for at in (typed[span] for span in spans(len(typed), max(len(self.estimates.weights), width))):
-            yield at, self._profiled(base, rows[at])._replace(rough=lines.rough)
+            yield at, Profiled(*self._profiles(base, rows[at]), lines.tested[at], lines.rough)
         for span in spans(len(untyped), width):
             yield untyped[span], None
 

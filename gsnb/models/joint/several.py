@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['FEWEST_DRAWS', 'MOST_DRAWS', 'MOST_SAMPLED', 'overall_means', 'is_low_rank', 'landmarks_of', 'rounded', 'table_basis',
-           'SeveralResponses', 'final_solution', 'fit_several']
+           'Draws', 'SeveralResponses', 'final_solution', 'fit_several']
 
 # %% ../../../nbs/library/models/joint/several.ipynb #0175220e
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...inputs.genotypes.source import as_slice, spans
 from .basis import MOST_LANDMARKS, Basis, basis_of
 from .blocks import FoldBlocks, LineBlocks, cells_by_count
 from .covariances import estimate_covariances, signs
-from .equations import Equations, over_lines
+from .equations import Equations, Solved, over_lines
 from .estimates import Estimates, Profiled, on_marker_side
 from .kernel import Kernel, evenly
 from .responses import Table, pool
@@ -77,6 +77,14 @@ def table_basis(base: Relationship, table: Table, kernel: Kernel) -> Basis:
     return basis
 
 # %% ../../../nbs/library/models/joint/several.ipynb #03f8e9e9
+class Draws(NamedTuple):
+    """Draws of the error of U, for the real table and for the balanced one. In the latter, μ does not shift."""
+
+    real: Array
+    balanced: Array
+    mean_shifts: Array  # what each real draw does to the estimate of μ, as responses × draws
+
+# %% ../../../nbs/library/models/joint/several.ipynb #2cd8b67e
 FEWEST_DRAWS, MOST_DRAWS = 16, 200
 
 
@@ -90,7 +98,7 @@ class SeveralResponses:
         self.G, self.R, self.seed, self.remainder = G, R, seed, basis.remainder
         self.blocks = self._blocks(table.observed)
         self.equations = Equations(basis, self.blocks, G, table.design)
-        self.means_covariance = self.equations.means_covariance
+        (self.means_covariance,) = self.equations.means_covariance
         self.values = np.nan_to_num(table.values)[:, :, None]
 
     def _to_landmarks(self, profiles: Array) -> Array:
@@ -100,21 +108,32 @@ class SeveralResponses:
         markers = self.base.features(self.table.rows[self.table.typed][landmarks])
         return product(markers, profiles.T).T * float(self.kernel.factors[0])
 
+    def _place(self, profiled: Profiled) -> tuple[Array, Array]:
+        """The features and the remainder of some lines. The basis has those of the table's own."""
+        basis, new = self.basis, profiled.tested < 0
+        features, remainder = basis.features[profiled.tested], basis.remainder[profiled.tested]
+        if new.any():
+            profiles = self._to_landmarks(profiled.profiles[as_slice(np.flatnonzero(new))])
+            features[new], remainder[new] = basis.place(profiles, self.kernel.variance(profiled.lines)[new])
+        return features, remainder
+
     def _blocks(self, observed: Array) -> LineBlocks:
         groups, basis = cells_by_count(observed), self.basis
         return LineBlocks(groups, self.table.errors, basis.remainder, self.G, self.R, basis.features.dtype)
 
-    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _draw(self, count: int, rng: np.random.Generator) -> Draws:
         equations, features = self.equations, self.basis.features
         z = signs(rng, (features.shape[1], len(self.G), count), features)
         e = signs(rng, (*self.table.values.shape, count), features)
         weighed = self.blocks.root_times(e)
         means = self.means_covariance @ weighed.sum(axis=0, dtype=float)
         weighed -= self.blocks.times(np.broadcast_to(means.astype(e.dtype), e.shape))
-        real = np.zeros_like(z)
-        equations.iterate(real, z + equations.gather(weighed), 1e-4)
+        real, fitted = np.zeros_like(z), np.zeros_like(e)
+        equations.iterate(real, fitted, z + equations.gather(weighed), 1e-4)
         root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(len(self.G))).astype(e.dtype)
-        return real, equations.shrinkage * (z + equations.gather(root @ e))
+        return Draws(
+            real, equations.shrinkage * (z + equations.gather(root @ e)), -equations.weigh(fitted)[1]
+        )
 
     def _draws_needed(self, real: Array, balanced: Array) -> int:
         """So many that nearly all lines' standard errors have a sampling error under 3%, within a budget of arithmetic."""
@@ -124,29 +143,19 @@ class SeveralResponses:
         return int(min(needed, MOST_DRAWS, 3e9 / (self.basis.features.size * len(self.G))))
 
     @cached_property
-    def draws(self) -> tuple[Array, Array]:
-        """Draws of the error of U: for the real table, and for the balanced one."""
+    def draws(self) -> Draws:
         rng = np.random.default_rng(self.seed)
-        parts = [self._draw(FEWEST_DRAWS, rng)]
-        more = max(self._draws_needed(*parts[0]) - FEWEST_DRAWS, 0)
+        parts = [first := self._draw(FEWEST_DRAWS, rng)]
+        more = max(self._draws_needed(first.real, first.balanced) - FEWEST_DRAWS, 0)
         parts += [self._draw(span.stop - span.start, rng) for span in spans(more, self.table.values.size)]
-        real, balanced = (np.concatenate(each, axis=2) for each in zip(*parts, strict=True))
-        return real, balanced
-
-    @cached_property
-    def mean_shifts(self) -> Array:
-        """What each real draw's error does to the estimate of μ, as responses × draws; in a balanced table, nothing."""
-        real, equations = self.draws[0], self.equations
-        parts = (equations.L @ real[:, :, span] for span in spans(real.shape[2], self.table.values.size))
-        return -np.hstack([equations.weigh(over_lines(self.basis.features, B))[1] for B in parts])
+        return Draws(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
-        profiles, lines, equations = self._to_landmarks(profiled.profiles), profiled.lines, self.equations
-        features, remainder = self.basis.place(profiles, self.kernel.variance(lines))
+        (features, remainder), equations = self._place(profiled), self.equations
         turned = (loadings.swapaxes(1, 2) @ equations.L).astype(features.dtype)
         balanced = (turned**2 @ over_lines(features**2, equations.shrinkage))[:, :, 0]
-        real, control = (turned @ over_lines(features, U) for U in self.draws)
-        real += means.swapaxes(1, 2).astype(real.dtype) @ self.mean_shifts
+        real, control = (turned @ over_lines(features, U) for U in self.draws[:2])
+        real += means.swapaxes(1, 2).astype(real.dtype) @ self.draws.mean_shifts
         variance = balanced * np.sum(real**2, axis=2) / np.maximum(np.sum(control**2, axis=2), 1e-36)
         variance = variance + np.sum(self.means_covariance @ means * means, axis=1)
         return variance, np.einsum("ij,ij->i", features, features), remainder
@@ -164,7 +173,7 @@ class SeveralResponses:
         tables = np.repeat(self.values, held.shape[1], axis=2)
         solved = Equations(basis, blocks, self.G, table.design).solve(tables, 1e-5)
         slopes = np.linalg.solve(self.G, targets.genetic[:, 0])
-        shared = product(basis.features, slopes @ solved.coefficients) + targets.means[:, 0] @ solved.means
+        shared = slopes @ solved.fitted + targets.means[:, 0] @ solved.means
         own = np.outer(basis.remainder[lines], targets.genetic) + targets.residual[:, 0]
         predicted = np.full(len(folds), np.nan)
         predicted[lines] = shared[lines, folds[lines]] + np.sum(
@@ -172,8 +181,8 @@ class SeveralResponses:
         )
         return np.asarray(predicted + targets.level)
 
-# %% ../../../nbs/library/models/joint/several.ipynb #2cd8b67e
-def final_solution(posterior: SeveralResponses, start: Array) -> dict[str, Any]:
+# %% ../../../nbs/library/models/joint/several.ipynb #b3bfa96c
+def final_solution(posterior: SeveralResponses, start: Solved) -> dict[str, Any]:
     """The fields of the estimates that solve the equations, with the whole kernel where the basis is not exact."""
     base, table, basis = posterior.base, posterior.table, posterior.basis
     if is_low_rank(table) or on_marker_side(base, table):

@@ -67,7 +67,7 @@ class OneResponse:
         self.means_covariance = np.array([[1 / np.sum(1 / (G + self.noise))]])
 
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
-        (profiles, lines, rough), form = profiled, self.solution.form
+        (profiles, lines, _, rough), form = profiled, self.solution.form
         own = centred = self.kernel.diagonal(lines)
         if isinstance(form, LineForm):
             centred = own - 2 * profiles.mean(axis=1, dtype=float) + self.centre
