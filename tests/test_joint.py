@@ -215,7 +215,7 @@ def test_beyond_the_exact_size_it_is_as_accurate_as_gblup(many_lines, monkeypatc
 
     assert fit.summary.regime == regime and ours > theirs - 0.01
     assert np.allclose(found.mean, dense[0], atol=0.02)
-    assert np.allclose(fit.both(lines), [found, fit.breeding_values(lines)], atol=1e-4)
+    assert np.allclose(fit.together(lines)[0], [fit.breeding_values(lines), found], atol=1e-4)
     again = restore_joint(base, responses, fit.state())
     assert (again.additive is again.total) == (regime == "markers")
     # What the landmarks miss counts as unknown, so the errors are on the safe side.

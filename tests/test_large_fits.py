@@ -102,8 +102,26 @@ def test_the_kinship_of_new_lines_is_computed_once_for_all_traits(dosages, monke
     monkeypatch.setattr(
         MarkerRelationship, "_against_reference", lambda self, rows: asked.extend(rows) or compute(self, rows)
     )
-    remembering.remember_others()
-    for at in np.arange(200), np.arange(100, 300), np.arange(300)[::-3]:
-        np.testing.assert_allclose(remembering.block(NEW[at], OLD), expected[at], atol=1e-5)
-        np.testing.assert_allclose(remembering.diagonal(NEW[at]), plain.diagonal(NEW[at]), atol=1e-5)
+    with remembering.remembering(room=1e7):
+        for at in np.arange(200), np.arange(100, 300), np.arange(300)[::-3]:
+            np.testing.assert_allclose(remembering.block(NEW[at], OLD), expected[at], atol=1e-5)
+            np.testing.assert_allclose(remembering.diagonal(NEW[at]), plain.diagonal(NEW[at]), atol=1e-5)
     assert sorted(asked) == NEW.tolist()
+
+
+def test_a_table_by_environment_that_is_too_long_keeps_the_best_lines(wheat, monkeypatch):
+    cells = (
+        wheat.phenotypes[:150]
+        .rename_axis("line")
+        .reset_index()
+        .melt("line", var_name="environment", value_name="GY")
+    )
+    whole = gsnb.select_lines(wheat.markers, cells, folds=2)
+    monkeypatch.setattr(forecasts, "MOST_CELLS", 4 * 50)
+    short = gsnb.select_lines(wheat.markers, cells, folds=2).environments.set_index(["line", "environment"])
+    assert set(short.index.unique("line")) == set(whole.table["line"][:50])
+    expected, columns = (
+        whole.environments.set_index(["line", "environment"]).loc[short.index],
+        ["predicted", "std_error"],
+    )
+    np.testing.assert_allclose(short[columns], expected[columns], atol=1e-5)

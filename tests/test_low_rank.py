@@ -61,7 +61,7 @@ def test_half_of_the_wheat_lines_as_landmarks_predict_much_as_all_do(wheat):
     base, y = from_markers(wheat.markers.to_numpy(float)), wheat.phenotypes.mean(axis=1).to_numpy()
     new, old = np.split(np.random.default_rng(0).permutation(599), [150])
     exact = fit_mixture(Kernels(base, old), y[old]).predict(new)
-    assert np.corrcoef(exact, fit_low_rank(base, old, y[old], landmarks=225).moments(new).mean)[0, 1] > 0.95
+    assert np.corrcoef(exact, fit_low_rank(base, old, y[old], landmarks=225).predict(new))[0, 1] > 0.95
 
 
 def test_only_many_lines_with_fewer_markers_take_landmarks():

@@ -74,7 +74,7 @@ class MixtureFeatures(Relationship):
 # %% ../../nbs/library/models/low_rank.ipynb #babc60aa
 @dataclass(eq=False)
 class LowRankFit:
-    """The mixture for one record on each training line."""
+    """The mixture for one record on each training line. It predicts as a `MixtureFit` does."""
 
     features: MixtureFeatures
     solution: Solution
@@ -118,6 +118,10 @@ class LowRankFit:
         records = records[np.minimum(rows, base.n_reference)]
         batches = spans(len(rows), self.features.n_features + len(self.features.landmarks))
         return Prediction(*np.hstack([self._moments(rows[span], base, records[span]) for span in batches]))
+
+    def predict(self, rows: Array, *, relationship: Relationship | None = None) -> Array:
+        """The predictions alone."""
+        return self.moments(rows, relationship=relationship).mean
 
 # %% ../../nbs/library/models/low_rank.ipynb #8d4dfae1
 def fit_low_rank(

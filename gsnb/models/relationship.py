@@ -9,7 +9,8 @@ __all__ = ['MOST_HELD', 'FEWER', 'Relationship', 'precision_for', 'KinshipRelati
 # %% ../../nbs/library/models/relationship.ipynb #9ecae0e7
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -71,8 +72,9 @@ class Relationship(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Do now the work that all fits share, before copies go to other processes."""
 
-    def remember_others(self) -> None:  # noqa: B027
-        """Expect the kinship of the lines beyond the reference to be asked for again."""
+    def remembering(self, room: float) -> AbstractContextManager[None]:
+        """While this lasts, keep the kinship of the lines beyond the reference, if it fits in so many bytes."""
+        return nullcontext()
 
 # %% ../../nbs/library/models/relationship.ipynb #095f1b00
 def precision_for(n_reference: int) -> Any:
@@ -255,13 +257,13 @@ class MarkerRelationship(Relationship):
             own += _squares(new)
         return cross, own / self.scale
 
-    def remember_others(self) -> None:
+    @contextmanager
+    def remembering(self, room: float) -> Iterator[None]:
         count = len(self._others.source.lines) + self._shift - self.n_reference
-        if (
-            self._remembered is None
-            and count * self.n_reference * self.dtype().itemsize < available_memory() / 4
-        ):
+        if count * self.n_reference * self.dtype().itemsize < room:
             self._remembered = np.empty((count, self.n_reference), self.dtype), np.full(count, np.nan)
+        yield
+        self._remembered = self._recent = None
 
     def _recalled(self, rows: Array) -> tuple[Array, Array]:
         if self._remembered is None:

@@ -42,56 +42,52 @@ class TraitForecast(NamedTuple):
     zones: dict[str, Forecast]
     by_environment: ByEnvironment | None = None
 
-# %% ../../nbs/library/selection/forecasts.ipynb #6082f832
-def _by_environment(
-    fitted: FittedJoint, candidates: Candidates, scores: Array, traits: int
-) -> ByEnvironment | None:
-    if (count := len(fitted.table.environments)) < 2:
-        return None
-    places = np.sort(np.argsort(-scores, kind="stable")[: max(MOST_CELLS // (count * traits), 1)])
-    cells = fitted.cells(candidates.where(places))
-    return ByEnvironment(places, fitted.table.environments, *cells, fitted.fit.correlations[:count, :count])
-
 # %% ../../nbs/library/selection/forecasts.ipynb #16981d88
-def _by_zone(
-    fitted: FittedJoint, candidates: Candidates, zones: pd.Categorical | None, overall: Forecast
-) -> dict[str, Forecast]:
+def _in_batches(
+    fitted: FittedJoint, candidates: Candidates, zones: list[Array], cells: bool
+) -> tuple[list[Forecast], list[Array]]:
+    batches = np.array_split(np.arange(count := len(candidates.rows)), count // 2000 + 1)
+    forecasts, tables = zip(
+        *(fitted.together(candidates.where(at), zones, cells) for at in batches), strict=True
+    )
+    joined = [np.concatenate(parts) for parts in zip(*tables, strict=True)]
+    return [Forecast(*each) for each in np.concatenate(forecasts, axis=-1)], joined
+
+# %% ../../nbs/library/selection/forecasts.ipynb #d74625b7
+def _joint_forecast(
+    fitted: FittedJoint, candidates: Candidates, zones: pd.Categorical | None, traits: int
+) -> TraitForecast:
     """In a zone where the trait was never measured, the overall forecast stands."""
+    environments, places = fitted.table.environments, np.arange(len(candidates.rows))
     masks = {} if zones is None else {zone: np.asarray(zones == zone) for zone in zones.categories}
-    return {
-        zone: fitted.forecast(candidates, mask) if mask[fitted.table.environments].any() else overall
-        for zone, mask in masks.items()
-    }
+    measured = {zone: mask for zone, mask in masks.items() if mask[environments].any()}
+    count, most = len(environments), max(MOST_CELLS // (len(environments) * traits), 1)
+    (breeding, own, *in_zones), cells = _in_batches(
+        fitted, candidates, [*measured.values()], count > 1 and len(places) <= most
+    )
+    by_zone = dict.fromkeys(masks, own) | dict(zip(measured, in_zones, strict=True))
+    if count < 2:
+        return TraitForecast(own.score, own, breeding, by_zone)
+    if len(places) > most:
+        places = np.sort(np.argsort(-own.score, kind="stable")[:most])
+        _, cells = _in_batches(fitted, candidates.where(places), [], cells=True)
+    predicted, errors, tested = cells
+    table = ByEnvironment(
+        places, environments, predicted, errors, tested, fitted.fit.correlations[:count, :count]
+    )
+    return TraitForecast(own.score, own, breeding, by_zone, table)
 
 # %% ../../nbs/library/selection/forecasts.ipynb #4f1bf68d
-def _joint_forecasts(
-    fitted: FittedJoint, candidates: Candidates, zones: pd.Categorical | None
-) -> tuple[Forecast, Forecast, dict[str, Forecast]]:
-    """The overall forecast, the breeding values, and the forecast in each zone."""
-    parts = []
-    for places in np.array_split(np.arange(len(candidates.rows)), len(candidates.rows) // 2000 + 1):
-        own, breeding = fitted.with_breeding_values(batch := candidates.where(places))
-        by_zone = _by_zone(fitted, batch, zones, own)
-        parts.append([own, breeding, *by_zone.values()])
-    own, breeding, *others = (Forecast(*each) for each in np.concatenate(parts, axis=-1))
-    return own, breeding, dict(zip(by_zone, others, strict=True))
-
-# %% ../../nbs/library/selection/forecasts.ipynb #e7935581
 def forecast_trait(
     fits: Fits, decision: Decision, candidates: Candidates, zones: pd.Categorical | None, traits: int
 ) -> TraitForecast:
     """The forecast for one of so many `traits`."""
     relationship = candidates.relationship or fits.own.training.equations.relationship
     candidates = candidates._replace(
-        rough=np.count_nonzero(candidates.rows >= relationship.n_reference) > MOST_EXACT
+        rough=int(np.sum(candidates.rows >= relationship.n_reference)) > MOST_EXACT
     )
-    if traits > 1 or (isinstance(fits.own, FittedJoint) and len(fits.own.table.environments) > 1):
-        relationship.remember_others()
     if isinstance(fitted := fits.own, FittedJoint):
-        own, breeding, by_zone = _joint_forecasts(fitted, candidates, zones)
-        return TraitForecast(
-            own.score, own, breeding, by_zone, _by_environment(fitted, candidates, own.score, traits)
-        )
+        return _joint_forecast(fitted, candidates, zones, traits)
     own = decision.forecast(fitted, candidates)
     breeding = own if fits.additive is fits.own else fits.additive.forecast(candidates)
     values = breeding._replace(p_top=own.p_top) if fitted.learner.classifies else own

@@ -6,13 +6,14 @@
 __all__ = ['positions', 'Table', 'FittedJoint', 'Joint']
 
 # %% ../../nbs/library/selection/joint.ipynb #1f74251d
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..basics.arrays import Array
+from ..concepts.gblup import Prediction
 from ..models.joint.model import JointFit, Lines, Responses, fit_joint, restore_joint
 from .learners import Candidates, Fitted, Forecast, Learner, MarkerEffects, Training
 from .mixed_models import normal_forecast
@@ -65,21 +66,26 @@ class FittedJoint(Fitted):
     def score(self, candidates: Candidates) -> Array:
         return self.fit.predict(self._lines(candidates), relationship=candidates.relationship)
 
-    def forecast(self, candidates: Candidates, zone: Array | None = None) -> Forecast:
-        """In a new environment like those of the training set, or like those in a `zone`, a mask of them all."""
-        responses = self.table.responses
-        among = None if zone is None else (responses.trait == 0) & zone[responses.environment]
-        prediction = self.fit.moments(self._lines(candidates), among, candidates.relationship)
+    def _forecast(self, prediction: Prediction) -> Forecast:
         return normal_forecast(prediction, self.fit.noise, self.training.threshold)
 
-    def breeding_values(self, candidates: Candidates) -> Forecast:
-        prediction = self.fit.breeding_values(self._lines(candidates), candidates.relationship)
-        return normal_forecast(prediction, self.fit.noise, self.training.threshold)
+    def forecast(self, candidates: Candidates) -> Forecast:
+        """In a new environment like those of the training set."""
+        return self._forecast(self.fit.moments(self._lines(candidates), None, candidates.relationship))
 
-    def with_breeding_values(self, candidates: Candidates) -> list[Forecast]:
-        """`forecast` and `breeding_values`, which for very many lines cost no more than one of them."""
-        predictions = self.fit.both(self._lines(candidates), candidates.relationship)
-        return [normal_forecast(each, self.fit.noise, self.training.threshold) for each in predictions]
+    def together(
+        self, candidates: Candidates, zones: Iterable[Array], cells: bool
+    ) -> tuple[list[Forecast], list[Array]]:
+        """The breeding values, the forecast, and that in each zone, a mask of all environments.
+
+        With `cells`, also the target in each of its environments: the predictions, their errors, and which have a record.
+        """
+        lines, responses = self._lines(candidates), self.table.responses
+        among = [(responses.trait == 0) & zone[responses.environment] for zone in zones]
+        predictions, by_response = self.fit.together(lines, among, cells, candidates.relationship)
+        return [*map(self._forecast, predictions)], self._target_cells(
+            lines, *by_response
+        ) if by_response else []
 
     def additive_score(self, candidates: Candidates) -> Array:
         return self.fit.predict_additive(self._lines(candidates), candidates.relationship)
@@ -88,13 +94,10 @@ class FittedJoint(Fitted):
         effects = self.fit.marker_effects
         return None if effects is None else MarkerEffects(effects, *self.fit.additive_variances)
 
-    def cells(self, candidates: Candidates) -> tuple[Array, Array, Array]:
-        """The target in each of its environments: the predictions, their errors, and whether there is a record."""
-        lines, target = self._lines(candidates), slice(len(self.table.environments))
-        means, errors = self.fit.cells(lines, candidates.relationship, errors=True)
-        assert errors is not None
+    def _target_cells(self, lines: Lines, means: Array, errors: Array) -> list[Array]:
+        target = slice(len(self.table.environments))
         tested = (lines.tested >= 0)[:, None] & ~np.isnan(self.table.responses.values[lines.tested, target])
-        return means[:, target], errors[:, target], tested
+        return [means[:, target], errors[:, target], tested]
 
     def score_cells(self, candidates: Candidates, environments: Array) -> Array:
         _, first, line = np.unique(candidates.lines, return_index=True, return_inverse=True)

@@ -45,14 +45,17 @@ class FittedMixedModel(Fitted):
         super().__init__(learner, training)
         self.fit = fit
 
+    def _rows(self, candidates: Candidates) -> Array:
+        return candidates.rows
+
     def score(self, candidates: Candidates) -> Array:
-        return self.fit.predict(candidates.rows, relationship=candidates.relationship)
+        return self.fit.predict(self._rows(candidates), relationship=candidates.relationship)
 
     def forecast(self, candidates: Candidates) -> Forecast:
         return normal_forecast(self._moments(candidates), self.fit.residual_variance, self.training.threshold)
 
     def _moments(self, candidates: Candidates) -> Prediction:
-        return self.fit.moments(candidates.rows, relationship=candidates.relationship)
+        return self.fit.moments(self._rows(candidates), relationship=candidates.relationship)
 
     def held_out(self, folds: Array) -> Array:
         return held_out(self.fit.solution, folds)
@@ -80,12 +83,8 @@ class FittedLowRank(FittedMixedModel):
 
     fit: LowRankFit
 
-    def score(self, candidates: Candidates) -> Array:
-        return self._moments(candidates).mean
-
-    def _moments(self, candidates: Candidates) -> Prediction:
-        rows = np.where(np.isin(candidates.lines, self.fit.features.rows), candidates.lines, candidates.rows)
-        return self.fit.moments(rows, relationship=candidates.relationship)
+    def _rows(self, candidates: Candidates) -> Array:
+        return np.where(np.isin(candidates.lines, self.fit.features.rows), candidates.lines, candidates.rows)
 
 # %% ../../nbs/library/selection/mixed_models.ipynb #1e239313
 @dataclass(frozen=True)

@@ -110,13 +110,14 @@ def predict_lines(
         places = candidate_places(names, candidates, pd.Index(ranker.checks["line"].unique()), aliases)
         families = None if family is None else given_labels(family, names[places], aliases)
         pool = Pool(names[places], everyone.where(places), families, cap)
-        require_room(Job.later(ranker, len(places)), [ranker.learner])
-        forecasts = {
-            name: forecast_trait(
-                fits, ranker.traits[name].decision, pool.candidates, ranker.zones, len(ranker.traits)
-            )
-            for name, fits in ranker.fits(len(names))
-        }
+        room = require_room(Job.later(ranker, len(places)), [ranker.learner])
+        with (everyone.relationship or ranker.relationship).remembering(room):
+            forecasts = {
+                name: forecast_trait(
+                    fits, ranker.traits[name].decision, pool.candidates, ranker.zones, len(ranker.traits)
+                )
+                for name, fits in ranker.fits(len(names))
+            }
         ranking = rank(ranker, pool, forecasts)
         later = (
             None

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..basics.memory import require_memory
+from ..basics.memory import available_memory, require_memory
 from ..models.joint.basis import MOST_COMPONENTS, MOST_LANDMARKS
 from ..models.joint.estimates import MOST_BY_LINES
 from ..models.low_rank import takes_low_rank
@@ -80,8 +80,11 @@ def memory_needed(job: Job, learners: Iterable[Learner], processes: int = 1) -> 
     return float(processes * (fits + held + 8e7) + tables)
 
 # %% ../../nbs/library/selection/room.ipynb #2a2263a2
-def require_room(job: Job, learners: Iterable[Learner], jobs: int = 1) -> None:
-    """Refuse a job in `jobs` processes if memory is short."""
+def require_room(job: Job, learners: Iterable[Learner], jobs: int = 1) -> float:
+    """Refuse a job in `jobs` processes if memory is short. Else, the bytes that one trait may keep for the next."""
     processes = jobs if jobs > 0 else max((os.cpu_count() or 1) + 1 + jobs, 1)
     remedy = ("Use fewer jobs. " if processes > 1 else "") + FEWER
-    require_memory(memory_needed(job, learners, processes), f"A study of {job.lines:,} lines", remedy)
+    require_memory(
+        needed := memory_needed(job, learners, processes), f"A study of {job.lines:,} lines", remedy
+    )
+    return (available_memory() - needed) / 4 if job.traits > 1 else 0

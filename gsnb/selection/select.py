@@ -252,7 +252,7 @@ def select_lines(
             scheme_of(inputs, experiment, folds, repeats, seed, group, forward),
         )
         pool = _pool(inputs, experiment, selector.learner, candidates, family, cap)
-        require_room(Job.of(experiment, len(pool.names)), [selector.learner], 1 if scheduler else jobs)
+        room = require_room(Job.of(experiment, len(pool.names)), [selector.learner], 1 if scheduler else jobs)
         trainer = _Trainer(
             inputs,
             experiment,
@@ -261,9 +261,10 @@ def select_lines(
             pool,
             None if zones is None else environment_labels(inputs, zones),
         )
-        ranker = trainer.train(
-            _final_sets(experiment, seed, pool), quality or Quality(), str(top or Quantile())
-        )
+        with experiment.relationship.remembering(room):
+            ranker = trainer.train(
+                _final_sets(experiment, seed, pool), quality or Quality(), str(top or Quantile())
+            )
         kinds = set(ranker.kinds(pool.candidates.lines))
         found, study = validate(
             inputs, experiment, selector, goal, scheme, kinds, family, progress=progress, **work

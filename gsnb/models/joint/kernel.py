@@ -33,6 +33,9 @@ class Described(NamedTuple):
     missing: Array  # the share of its calls that are missing
     large: Array  # its row of F
 
+    def where(self, span: slice) -> "Described":
+        return Described(*(each[span] for each in self))
+
     @property
     def whole(self) -> Array:
         """The kinship with itself, had it all its calls. With hardly any, it is the average line's 1."""
@@ -72,7 +75,7 @@ class Kernel:
     def between(self, kinship: Array, left: Described, right: Described) -> Array:
         """K between two sets of lines, from their additive kinship."""
         mixed, rows, columns = np.empty(kinship.shape, kinship.dtype), left.whole[:, None], right.whole
-        for span in spans(*kinship.shape, cells=2**16):  # few enough to stay in the cache
+        for span in spans(len(rows), len(columns), cells=2**16):  # few enough to stay in the cache
             mixed[span] = self._mixed(kinship[span], rows[span], columns)
         if len(self.markers):
             add_product(mixed, left.large, right.large.T)

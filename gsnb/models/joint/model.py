@@ -6,7 +6,7 @@
 __all__ = ['Summary', 'JointFit', 'fit_joint', 'restore_joint', 'Lines', 'Responses']
 
 # %% ../../../nbs/library/models/joint/model.ipynb #4c98abc9
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,10 +87,11 @@ class JointFit:
             return self.total.predict(targets, lines, relationship)[
                 :, table.column
             ] + self.responses.levels, None
-        mean, variance, _ = self.total.moments(targets, lines, relationship)
-        return mean[:, table.column] + self.responses.levels, np.sqrt(variance + table.interaction)[
-            :, table.column
-        ]
+        return self._by_response(*self.total.moments(targets, lines, relationship)[:2])
+
+    def _by_response(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        column = self.table.column
+        return mean[:, column] + self.responses.levels, np.sqrt(variance + self.table.interaction)[:, column]
 
     @cached_property
     def correlations(self) -> Array:
@@ -137,14 +138,22 @@ class JointFit:
         polygenic = targets.genetic_variance.item() * float(found.kernel.factors[0])
         return polygenic, mean_noise(self.table, found.G, found.R, targets)
 
-    def both(self, lines: Lines, relationship: Relationship | None = None) -> tuple[Prediction, Prediction]:
-        """`moments` and `breeding_values`; in one pass over the lines if they come from one fit."""
-        if self.additive is not self.total:
-            return self.moments(lines, None, relationship), self.breeding_values(lines, relationship)
-        pairs = zip(self._targets(), self._breeding_targets(), strict=True)
-        targets = Targets(*(np.concatenate(pair, axis=-1) for pair in pairs))
+    def together(
+        self,
+        lines: Lines,
+        zones: Sequence[Array] = (),
+        cells: bool = False,
+        relationship: Relationship | None = None,
+    ) -> tuple[list[Prediction], tuple[Array, Array] | None]:
+        """In one pass: `breeding_values`, `moments` overall and in each zone, and if asked the `cells` with errors."""
+        one_fit = self.additive is self.total
+        wanted = [self._breeding_targets()] * one_fit + [self._targets(among) for among in (None, *zones)]
+        parts = zip(*wanted, *[each_column(self.table, self.G, self.R)] * cells, strict=True)
+        targets = Targets(*(np.concatenate(part, axis=-1) for part in parts))
         found = np.array(self.total.moments(targets, lines, relationship))
-        return Prediction(*found[:, :, 0]), Prediction(*found[:, :, 1])
+        apart = [] if one_fit else [self.breeding_values(lines, relationship)]
+        predictions = apart + [Prediction(*found[:, :, at]) for at in range(len(wanted))]
+        return predictions, self._by_response(*found[:2, :, len(wanted) :]) if cells else None
 
     @cached_property
     def marker_effects(self) -> Array | None:

@@ -67,12 +67,18 @@ class Predictor:
     def _batches(
         self, lines: Lines, relationship: Relationship | None, width: int
     ) -> Iterator[tuple[Array, Profiled | None]]:
-        """Positions among the lines, with their profiles; None for lines without markers."""
+        """Positions among the lines, with their profiles; None without markers. Tested and untested come apart."""
         base = relationship or self.base
         rows = np.where(lines.tested >= 0, self.table.rows[lines.tested], lines.rows)
         typed, untyped = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
-        for at in (typed[span] for span in spans(len(typed), max(len(self.estimates.weights), width))):
-            yield at, Profiled(*self._profiles(base, rows[at]), lines.tested[at], lines.rough)
+        for kind in typed[lines.tested[typed] >= 0], typed[lines.tested[typed] < 0]:
+            for at in (kind[span] for span in spans(len(kind), len(self.estimates.weights))):
+                profiles, described = self._profiles(base, rows[at])
+                for span in spans(len(at), width):
+                    yield (
+                        at[span],
+                        Profiled(profiles[span], described.where(span), lines.tested[at[span]], lines.rough),
+                    )
         for span in spans(len(untyped), width):
             yield untyped[span], None
 

@@ -154,7 +154,10 @@ class SeveralResponses:
         (features, remainder), equations = self._place(profiled), self.equations
         turned = (loadings.swapaxes(1, 2) @ equations.L).astype(features.dtype)
         balanced = (turned**2 @ over_lines(features**2, equations.shrinkage))[:, :, 0]
-        real, control = (turned @ over_lines(features, U) for U in self.draws[:2])
+        if turned.shape[1] < turned.shape[2] and (turned == turned[0]).all():  # as for untested lines
+            real, control = (over_lines(features, turned[0] @ U) for U in self.draws[:2])
+        else:
+            real, control = (turned @ over_lines(features, U) for U in self.draws[:2])
         real += means.swapaxes(1, 2).astype(real.dtype) @ self.draws.mean_shifts
         variance = balanced * np.sum(real**2, axis=2) / np.maximum(np.sum(control**2, axis=2), 1e-36)
         variance = variance + np.sum(self.means_covariance @ means * means, axis=1)
@@ -181,7 +184,7 @@ class SeveralResponses:
         )
         return np.asarray(predicted + targets.level)
 
-# %% ../../../nbs/library/models/joint/several.ipynb #b3bfa96c
+# %% ../../../nbs/library/models/joint/several.ipynb #dc48aeeb
 def final_solution(posterior: SeveralResponses, start: Solved) -> dict[str, Any]:
     """The fields of the estimates that solve the equations, with the whole kernel where the basis is not exact."""
     base, table, basis = posterior.base, posterior.table, posterior.basis

@@ -12,7 +12,7 @@ from ...basics.arrays import Array, product
 from ...basics.memory import require_memory
 from ...inputs.genotypes.source import spans
 from .equations import Equations
-from .kernel import Described, Kernel
+from .kernel import Kernel
 from .responses import Table
 from ..relationship import FEWER, Relationship
 
@@ -30,8 +30,9 @@ class WholeKernel:
             require_memory(4 * n * n, f"A joint model of {n:,} lines", FEWER)
             self.matrix = np.empty((n, n), np.float32)
             for span in spans(n, n, cells=2**22):
-                part = Described(*(each[span] for each in lines))
-                self.matrix[span] = kernel.between(base.block(self.rows[span], self.rows), part, lines)
+                self.matrix[span] = kernel.between(
+                    base.block(self.rows[span], self.rows), lines.where(span), lines
+                )
 
     def weights(self, table: Array) -> Array:
         """What the profiles are multiplied by, to give K times this table."""
