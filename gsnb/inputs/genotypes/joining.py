@@ -10,10 +10,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -96,21 +96,35 @@ def _read_stacked(parts: list[tuple[Aligned, Array]], rows: Array, columns: Arra
     return np.divide(total, calls, out=np.full_like(total, np.nan), where=calls > 0)
 
 # %% ../../../nbs/library/inputs/genotypes/joining.ipynb #25535e6a
-def _stack(parts: Sequence[Aligned], panel: Genotypes) -> tuple[Genotypes, list[Array]]:
-    if len(parts) == 1:
-        own = parts[0].source.lines
-        return replace(panel, lines=own, read=parts[0].read), [np.arange(len(own))]
-    lines: list[str] = []
-    for ids in (part.source.lines.tolist() for part in parts):
-        lines += [name for name, place in zip(ids, locate(ids, lines), strict=True) if place < 0]
-    rows = [locate(lines, part.source.lines.tolist()) for part in parts]
-    read = partial(_read_stacked, list(zip(parts, rows, strict=True)))
-    return replace(panel, lines=pd.Index(lines, name="line"), read=read), rows
+class _Roster(NamedTuple):
+    """The `lines` of some tables, and each table's row for every line, or -1."""
+
+    lines: list[str]
+    rows: list[Array]
+
+    def with_table(self, table: Genotypes) -> "_Roster":
+        ids = table.lines.tolist()
+        places = locate(ids, self.lines)
+        new = np.flatnonzero(places < 0)
+        places[new] = len(self.lines) + np.arange(len(new))
+        own, absent = np.full(len(self.lines) + len(new), -1), np.full(len(new), -1)
+        own[places] = np.arange(len(ids))
+        return _Roster(
+            [*self.lines, *(ids[row] for row in new)], [*(np.r_[rows, absent] for rows in self.rows), own]
+        )
 
 # %% ../../../nbs/library/inputs/genotypes/joining.ipynb #6528f146
+def _stack(parts: Sequence[Aligned], panel: Genotypes, roster: _Roster) -> Genotypes:
+    if len(parts) == 1:
+        return replace(panel, lines=parts[0].source.lines, read=parts[0].read)
+    read = partial(_read_stacked, list(zip(parts, roster.rows, strict=True)))
+    return replace(panel, lines=pd.Index(roster.lines, name="line"), read=read)
+
+# %% ../../../nbs/library/inputs/genotypes/joining.ipynb #e458f11f
 def stack(parts: Sequence[Aligned], panel: Genotypes) -> tuple[Genotypes, Array]:
     """The lines of all the parts on the markers of `panel`; and for each part, the markers that its lines have."""
-    joined, rows = _stack(parts, panel)
+    roster = reduce(_Roster.with_table, (part.source for part in parts), _Roster([], []))
+    joined, rows = _stack(parts, panel, roster), roster.rows
     for (one, first), (other, second) in combinations(zip(parts, rows, strict=True), 2):
         both, common = np.flatnonzero((first >= 0) & (second >= 0)), np.flatnonzero(one.signs * other.signs)
         if len(both) and len(common := common[spread(len(common), 1000)]):
@@ -121,11 +135,15 @@ def stack(parts: Sequence[Aligned], panel: Genotypes) -> tuple[Genotypes, Array]
     shares = has @ has.T / has.sum(axis=1, keepdims=True)
     return joined, shares @ np.array([part.signs != 0 for part in parts]) >= 0.5
 
-# %% ../../../nbs/library/inputs/genotypes/joining.ipynb #e458f11f
+# %% ../../../nbs/library/inputs/genotypes/joining.ipynb #f5becfeb
 def _joined(panel: Genotypes, others: list[tuple[str, Genotypes]], same_alleles: bool) -> Genotypes:
     parts = [Aligned(panel, np.arange(len(panel.markers)), np.ones(len(panel.markers), int))]
+    roster = _Roster([], []).with_table(panel)
     for name, source in others:
-        part = align(source, _stack(parts, panel)[0], name, same_alleles)
+        part, roster = (
+            align(source, _stack(parts, panel, roster), name, same_alleles),
+            roster.with_table(source),
+        )
         extra = np.setdiff1d(np.arange(len(source.markers)), part.places[part.signs != 0])
         parts = [
             Aligned(each.source, *(np.pad(side, (0, len(extra))) for side in each[1:])) for each in parts
