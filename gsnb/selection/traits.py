@@ -82,6 +82,10 @@ class Trait:
         return line_means(self.observations)
 
     @cached_property
+    def _whole_cells(self) -> Cells:
+        return cells_of(self.observations, self.whole)
+
+    @cached_property
     def is_given_as_means(self) -> bool:
         """Whether each line came with one value, of which gsnb made nothing."""
         return bool(self.whole.plots.max() <= 1 and len(np.unique(self.observations.field)) == 1)
@@ -116,7 +120,7 @@ class Trait:
         shift = np.median(gaps) if len(gaps) else 0
         if environments is None:
             return np.asarray(self.whole.mean[lines] + shift)
-        cells, count = cells_of(self.observations, self.whole), len(self.observations.environments)
+        cells, count = self._whole_cells, len(self.observations.environments)
         codes, wanted = cells.line * count + cells.environment, lines * count + environments
         at = np.minimum(np.searchsorted(codes, wanted), len(codes) - 1)
         return np.where(codes[at] == wanted, (cells.value - cells.level)[at] + shift, np.nan)
