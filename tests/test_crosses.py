@@ -162,6 +162,11 @@ def test_only_the_parents_genotypes_are_needed_and_training_lines_need_none(
         pd.testing.assert_frame_equal(crosses.iloc[:, :5], scored.iloc[:, :5], atol=1e-5)
 
 
+def test_a_parent_that_the_model_does_not_hold_needs_genotypes(files, markers):
+    with pytest.raises(InputError, match=r"no genotyped parent 'L003'.*give --genotypes"):
+        plan_crosses(files / "model.gsnb", candidates=markers.index[:5])
+
+
 def test_two_pools_and_a_check_as_the_only_mate(files, markers, sites):
     first, second = markers.index[1:30], markers.index[25:45]
     every = plan_crosses(

@@ -152,10 +152,10 @@ def picture(figure: Any) -> tuple[str, bool]:
 
     for points in (each for axes in figure.axes for each in axes.collections):
         points.set_rasterized(points.get_rasterized() or len(points.get_offsets()) > 2000)
-    image = io.BytesIO()
+    image, bounds = io.BytesIO(), "tight" if figure.get_layout_engine() else None
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gsnb"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="svg", bbox_inches="tight", dpi=200, metadata={"Date": None})
+        figure.savefig(image, format="svg", bbox_inches=bounds, dpi=200, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), bool(
         figure.get_figwidth() > 7
     )

@@ -24,10 +24,19 @@ def _axis(places: pd.Series) -> tuple[Any, Any]:
     return np.searchsorted(labels, places), labels
 
 
+def _three_panels(height: float, right: float) -> tuple[Any, Any]:
+    """With margins fixed in inches, since fitting them takes most of the time of a report with many fields."""
+    figure, axes = canvas(1, 3, size=(9.6, height + 1.1), sharey=True)
+    figure.set_layout_engine(None)
+    bottom, top = 0.5 / (height + 1.1), (height + 0.5) / (height + 1.1)
+    figure.subplots_adjust(0.9 / 9.6, bottom, 1 - right / 9.6, top, wspace=0.06)
+    return figure, axes
+
+# %% ../../nbs/library/trials/maps.ipynb #c0d18b0f
 def _from_above(plots: pd.DataFrame, trait: str) -> Any:
     (row, rows), (column, columns) = _axis(plots["row"]), _axis(plots["column"])
     height = float(np.clip(2.6 * len(rows) / len(columns), 1.6, 4.2))
-    figure, axes = canvas(1, 3, size=(9.6, height + 1.1), sharey=True)
+    figure, axes = _three_panels(height, right=1.2)
     limit = np.nan_to_num(plots["value"].abs().quantile(0.98)) or 1
     aside = plots["set_aside"].to_numpy()
     for panel, (name, title) in zip(axes, _PANELS.items(), strict=True):
@@ -37,24 +46,26 @@ def _from_above(plots: pd.DataFrame, trait: str) -> Any:
             grid, "BrBG", vmin=-limit, vmax=limit, aspect="auto", interpolation="none", origin="lower"
         )
         panel.scatter(column[aside], row[aside], marker="x", color=RED)
-        panel.set(title=title, xlabel="Column", facecolor="0.7")
+        panel.set_title(title, y=1)
+        panel.set(xlabel="Column", facecolor="0.7")
         for set_ticks, labels in (panel.set_xticks, columns), (panel.set_yticks, rows):
             ticks = range(0, len(labels), len(labels) // 6 + 1)
             set_ticks(ticks, [f"{labels[at]:g}" for at in ticks])
     axes[0].set_ylabel("Row")
-    figure.colorbar(image, ax=axes, label=plain(trait)[:30], extend="both", pad=0.02)
+    figure.colorbar(image, axes[2].inset_axes((1.05, 0, 0.06, 1)), label=plain(trait)[:30], extend="both")
     return figure
 
-# %% ../../nbs/library/trials/maps.ipynb #c0d18b0f
+# %% ../../nbs/library/trials/maps.ipynb #1603aa5b
 def _block_by_block(plots: pd.DataFrame, trait: str) -> Any:
     term = next((name for name in ("block", "replicate", "row", "column") if plots[name].nunique() > 1), None)
     group = plots.groupby(term or "line", sort=False, dropna=False).ngroup().to_numpy() + 1
     across = group + (np.arange(len(plots)) * 0.618 % 1 - 0.5) * 0.5
-    figure, axes = canvas(1, 3, size=(9.6, 3), sharey=True)
+    figure, axes = _three_panels(1.9, right=0.1)
     for panel, (name, title) in zip(axes, _PANELS.items(), strict=True):
         panel.axhline(0, color=GREY, linewidth=0.8)
         panel.scatter(across, plots[name].mask(plots["set_aside"]), s=8, color=BLUE, rasterized=True)
-        panel.set(title=title, xlabel=f"{(term or 'line').capitalize()}, in the order of the file")
+        panel.set_title(title, y=1)
+        panel.set(xlabel=f"{(term or 'line').capitalize()}, in the order of the file")
         panel.locator_params(axis="x", integer=True)
     aside = plots["set_aside"].to_numpy()
     axes[0].scatter(across[aside], plots["value"][aside].clip(*axes[0].get_ylim()), marker="x", color=RED)
