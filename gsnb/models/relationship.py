@@ -302,11 +302,19 @@ class MarkerRelationship(Relationship):
             return _interleave(known, self.diagonal(rows[known]), self.diagonal(rows[~known]))
         if known.all() and "_kinship" in vars(self):
             return np.diagonal(self._kinship)[rows].astype(float)
+        if known.all() and not self._keeps_kinship:
+            return self._reference_diagonal[rows]
         if self._recent is not None and self._recent[0] == rows.tobytes():
             return self._recent[2]
-        return np.concatenate(
-            [_squares(self.features(rows[span])) for span in spans(len(rows), self.n_features)]
-        )
+        return self._lengths(rows)
+
+    def _lengths(self, rows: Array) -> Array:
+        runs = spans(len(rows), self.n_features)
+        return np.concatenate([_squares(self.features(rows[span])) for span in runs])
+
+    @cached_property
+    def _reference_diagonal(self) -> Array:
+        return self._lengths(self._reference)
 
 # %% ../../nbs/library/models/relationship.ipynb #fa69531d
 MOST_HELD = 2**28  # bytes of Z that are kept without asking how much memory is free

@@ -33,10 +33,15 @@ Shape = tuple[int | None, ...]
 
 # %% ../../nbs/library/selection/archive.ipynb #c236e9d8
 def _pack(dosages: Array) -> Array:
-    codes = np.fmin(dosages, 3).astype(np.uint8)
-    if not np.all(np.where(codes == 3, np.isnan(dosages), codes == dosages)):
-        return dosages
-    return np.stack([np.packbits(codes & 1, axis=1), np.packbits(codes & 2, axis=1)])
+    planes = []
+    for span in spans(-(-dosages.shape[1] // 8), 8 * len(dosages), cells=2**17):  # whole bytes, in the cache
+        part = dosages[:, 8 * span.start : 8 * span.stop]
+        codes = (filled := np.fmin(part, 3)).astype(np.uint8)
+        if (codes != filled).any() or (part > 2).any():
+            return dosages
+        codes = np.ascontiguousarray(codes)
+        planes.append([np.packbits(codes & bit, axis=1) for bit in (1, 2)])
+    return np.concatenate(planes, axis=2)
 
 # %% ../../nbs/library/selection/archive.ipynb #b3396202
 def _unpack(blocks: list[Array], width: int, rows: Array, columns: Array) -> Array:
@@ -47,7 +52,9 @@ def _unpack(blocks: list[Array], width: int, rows: Array, columns: Array) -> Arr
         wanted = as_slice(columns[places] % width)
         if block.dtype == np.uint8:
             low, high = np.unpackbits(block[:, as_slice(rows)], axis=2)[:, :, wanted]
-            dosages[:, as_slice(places)] = np.array([0, 1, 2, np.nan], np.float32)[low + 2 * high]
+            calls = (codes := low + 2 * high).astype(np.float32)
+            calls[codes == 3] = np.nan
+            dosages[:, as_slice(places)] = calls
         else:
             dosages[:, as_slice(places)] = block[as_slice(rows)][:, wanted]
     return dosages
