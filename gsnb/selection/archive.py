@@ -34,8 +34,8 @@ Shape = tuple[int | None, ...]
 # %% ../../nbs/library/selection/archive.ipynb #c236e9d8
 def _pack(dosages: Array) -> Array:
     planes = []
-    for span in spans(-(-dosages.shape[1] // 8), 8 * len(dosages), cells=2**17):  # whole bytes, in the cache
-        part = dosages[:, 8 * span.start : 8 * span.stop]
+    for start in range(0, dosages.shape[1], 64):  # strips of whole bytes, which stay in the cache
+        part = dosages[:, start : start + 64]
         codes = (filled := np.fmin(part, 3)).astype(np.uint8)
         if (codes != filled).any() or (part > 2).any():
             return dosages
