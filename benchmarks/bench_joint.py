@@ -97,7 +97,7 @@ def bench_one_fit():
 
 def marker_traits(genotypes, count, rng):
     """Genetic values of variance 1 for every line, as a table of `count` columns."""
-    markers = gsnb.read_genotypes(genotypes)
+    markers = gsnb.open_genotypes(genotypes).to_frame(np.float32)
     values = markers.to_numpy(np.float32) @ rng.normal(size=(markers.shape[1], count)).astype(np.float32)
     return pd.DataFrame((values - values.mean(axis=0)) / values.std(axis=0), markers.index.rename("line"))
 
@@ -118,6 +118,19 @@ def bench_many_environments():
     yield command(
         work, "select", "--genotypes", genotypes, "--phenotypes", scratch("cells_5000x200.csv", write)
     )
+
+
+def bench_predict_environments():
+    genotypes, rng = programme(100_000, 5000)[1], np.random.default_rng(0)
+    tested = gsnb.open_genotypes(genotypes).take(np.sort(rng.permutation(100_000)[:1500]))
+    genetic = marker_traits(tested, 7, rng)
+    cells = (genetic.iloc[:, 1:] / 2 + rng.normal(size=(1500, 6))).add(genetic[0], axis=0)
+    cells = cells.add_prefix("E").rename_axis(columns="environment").stack().sample(frac=0.7, random_state=0)
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder) / "model.gsnb"
+        gsnb.select_lines(tested, cells.rename("yield").reset_index(), folds=2).save(model)
+        work = "`gsnb predict`, 100,000 lines × 5,000 markers in 6 environments, trained on 1,500"
+        yield command(work, "predict", "--fitted", model, "--genotypes", genotypes)
 
 
 def bench_many_traits():

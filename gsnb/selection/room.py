@@ -7,7 +7,7 @@ __all__ = ['Job', 'memory_needed', 'require_room']
 
 # %% ../../nbs/library/selection/room.ipynb #bb54402b
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ..basics.memory import available_memory, require_memory
@@ -80,11 +80,12 @@ def memory_needed(job: Job, learners: Iterable[Learner], processes: int = 1) -> 
     return float(processes * (fits + held + 8e7) + tables)
 
 # %% ../../nbs/library/selection/room.ipynb #2a2263a2
-def require_room(job: Job, learners: Iterable[Learner], jobs: int = 1) -> float:
-    """Refuse a job in `jobs` processes if memory is short. Else, the bytes that one trait may keep for the next."""
+def require_room(job: Job, learners: Collection[Learner], jobs: int = 1) -> float:
+    """Refuse a job in `jobs` processes if memory is short. Else, the bytes that one fit may keep for the next."""
     processes = jobs if jobs > 0 else max((os.cpu_count() or 1) + 1 + jobs, 1)
     remedy = ("Use fewer jobs. " if processes > 1 else "") + FEWER
     require_memory(
         needed := memory_needed(job, learners, processes), f"A study of {job.lines:,} lines", remedy
     )
-    return (available_memory() - needed) / 4 if job.traits > 1 else 0
+    several = job.traits > 1 or not all(learner.gives_breeding_values for learner in learners)
+    return (available_memory() - needed) / 4 if several else 0
