@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from gsnb.concepts.pev_ga import ridge_pev
 from gsnb.training.bound import lower_bound, nearest_weights, tangent
 from gsnb.training.components import feature_scores, iterated_scores
-from gsnb.training.exchange import exchange, optimise, swap_gains, update_for_swap
+from gsnb.training.exchange import exchange, optimise, starting_set, swap_gains, update_for_swap
 from gsnb.training.genetic import genetic_algorithm
 from gsnb.training.limits import Limits
 from gsnb.training.problem import design_problem
@@ -108,12 +108,28 @@ def test_every_search_keeps_the_limits(seed):
     assert problem.pev(evolution.chosen) == evolution.history.min()
 
 
-def test_exchange_with_short_lists_ends_where_no_swap_at_all_helps():
+@pytest.mark.parametrize(("count", "size"), [(900, 250), (2500, 600), (12_000, 3)])
+def test_exchange_with_short_lists_ends_where_no_swap_at_all_helps(count, size):
     rng = np.random.default_rng(0)
-    limits = random_limits(rng, 900, 250)
-    problem = design_problem(rng.normal(size=(900, 20)), rng.normal(size=(30, 20)), limits)
+    limits = random_limits(rng, count, size)
+    problem = design_problem(rng.normal(size=(count, 20)), rng.normal(size=(30, 20)), limits)
     chosen = exchange(problem, limits.draw(rng))
-    assert swap_gains(problem, chosen, np.setdiff1d(np.arange(900), chosen)).max() < 1e-10
+    assert holds(limits, chosen)
+    assert swap_gains(problem, chosen, np.setdiff1d(np.arange(count), chosen)).max() < 1e-10
+
+
+@given(seeds)
+def test_one_target_starts_from_the_best_line_at_each_step(seed):
+    rng = np.random.default_rng(seed)
+    candidates, target = rng.normal(size=(12, 5)), rng.normal(size=(1, 5))
+    problem, expected = design_problem(candidates, target, 4), []
+    for _ in range(4):
+        others = set(range(12)) - set(expected)
+        expected.append(min(others, key=lambda row: ridge_pev(candidates[[*expected, row]], target, 1)))
+    assert list(starting_set(problem, rng)) == sorted(expected)
+
+    limits = random_limits(rng, 12, int(rng.integers(1, 13)))
+    assert holds(limits, starting_set(design_problem(candidates, target, limits), rng))
 
 
 @given(seeds)

@@ -108,13 +108,10 @@ def _against_random(request: Request, y: Array, rng: np.random.Generator) -> _Ro
         yield from [(size, "random", at_random), (size, "optimised", optimised)]
 
 # %% ../../nbs/library/papers/training.ipynb #7312d108
-def _tailoring(request: Request, y: Array) -> _Rows:
+def _tailoring(request: Request, y: Array, baseline: float) -> _Rows:
     targets, clusters = request.targets, cluster(request.features_of(request.targets), 3)
-    for method, groups in [
-        ("one set", np.zeros(len(targets))),
-        ("per cluster", clusters),
-        ("per line", targets),
-    ]:
+    yield MIDDLE, "one set", baseline
+    for method, groups in [("per cluster", clusters), ("per line", targets)]:
         sets, predicted = sets_by_group(request, MIDDLE, groups), np.empty(len(targets))
         for group, rows in sets.items():
             predicted[groups == group] = predictions(request, y, rows, targets[groups == group])
@@ -124,8 +121,9 @@ def _tailoring(request: Request, y: Array) -> _Rows:
             yield MIDDLE, "pooled", ability_of_set(request, y, pooled)
 
 # %% ../../nbs/library/papers/training.ipynb #7e7801a3
-def _settings(request: Request, y: Array) -> _Rows:
-    for method, (ridge, components) in {"default": (1.0, 150), **SETTINGS}.items():
+def _settings(request: Request, y: Array, baseline: float) -> _Rows:
+    yield MIDDLE, "default", baseline
+    for method, (ridge, components) in SETTINGS.items():
         rows = replace(request, ridge=ridge, features=request.features[:, : components + 1]).choose(MIDDLE)
         yield MIDDLE, method, ability_of_set(request, y, rows)
 
@@ -144,10 +142,11 @@ def _repeat(traits: dict[str, list[_Trait]], dataset: str, repeat: int, seed: in
     trait, split, rng = _draw(traits, dataset, repeat, seed)
     y, lines = trait.y, split.involved
     quick = replace(split, optimiser=replace(split.optimiser, name="exchange"))
+    baseline = ability_of_set(quick, y, quick.choose(MIDDLE))
     experiments = {
         "random targets": _against_random(split, y, rng),
-        "tailoring": _tailoring(quick, y),
-        "settings": _settings(quick, y),
+        "tailoring": _tailoring(quick, y, baseline),
+        "settings": _settings(quick, y, baseline),
     }
     members = np.bincount(trait.clusters)
     if len(usable := np.flatnonzero((members >= 20) & (len(lines) - members > max(SIZES)))):

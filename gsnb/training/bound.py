@@ -8,7 +8,7 @@ __all__ = ['tangent', 'nearest_weights', 'lower_bound']
 # %% ../../nbs/library/training/bound.ipynb #520b687c
 import numpy as np
 
-from ..basics.arrays import Array
+from ..basics.arrays import Array, product
 from ..inputs.genotypes.source import spans
 from .limits import Limits
 from .problem import DesignProblem, EffectsCovariance
@@ -18,10 +18,9 @@ def tangent(problem: DesignProblem, weights: Array) -> tuple[float, Array, float
     """The PEV at fractional weights, how fast each weight lowers it, and the bound that follows."""
     features, importance, used = problem.candidates, problem.importance, weights > 0
     covariance = EffectsCovariance(features[used] * np.sqrt(weights[used, None]))
-    parts = (
-        covariance.times(features[span]) for span in spans(len(features), features.shape[1], cells=2**22)
-    )
-    slopes = np.concatenate([np.einsum("ij,j->i", ZA[:, : len(importance)] ** 2, importance) for ZA in parts])
+    shared = covariance.times(np.sqrt(importance)[:, None] * np.eye(len(importance), features.shape[1]))
+    parts = (product(features[span], shared.T) for span in spans(len(features), len(shared), cells=2**22))
+    slopes = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
     pev = covariance.trace(importance)
     return pev, slopes, float(pev + (slopes * weights).sum() - slopes[problem.limits.best(slopes)].sum())
 
@@ -61,8 +60,9 @@ def lower_bound(problem: DesignProblem, chosen: Array) -> float:
     weights = np.bincount(chosen, minlength=count).astype(float)
     pev, slopes, bound = tangent(problem, weights)
     recent, step = [pev], 1 / max(float(slopes.max()), 1e-300)
-    for _ in range(int(np.clip(5e11 / (count * width**2), 5, 200))):
-        if recent[-1] - bound <= 1e-5 * pev:
+    affordable = 5e11 / (count * width**2)
+    for steps in range(int(np.clip(affordable, 5, 200))):
+        if recent[-1] - bound <= max(1e-5 * pev, min(steps / affordable, 0.03) * (pev - bound)):
             break
         moved = nearest_weights(weights + step * slopes, problem.limits)
         value, new_slopes, new_bound = tangent(problem, moved)
@@ -71,6 +71,7 @@ def lower_bound(problem: DesignProblem, chosen: Array) -> float:
         if value > max(recent[-10:]) or curvature <= 0:
             step /= 4
             continue
-        step = float(np.square(moved - weights).sum()) / curvature
+        change = (slopes - new_slopes)[moved != weights]
+        step = curvature / max(len(change) * change.var(), 1e-300)
         weights, slopes, recent = moved, new_slopes, [*recent, value]
     return min(max(bound, 0.0), pev)

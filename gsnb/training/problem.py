@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh, solve_triangular, svd
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.blas import dsyrk, dtrmm
+from scipy.linalg.lapack import dgeqrf, dormqr, dpotrf
 
 from ..basics.arrays import Array, gram, product
 from ..basics.messages import InputError
+from ..models.factors import invert_triangle
 from .limits import Limits
 
 # %% ../../nbs/library/training/problem.ipynb #e639195f
@@ -29,9 +31,11 @@ class EffectsCovariance:
 
     def __init__(self, training: Array) -> None:
         self.by_line = len(training) < training.shape[1]
-        side = training if self.by_line else training.T
-        inverse = dtrtri(_cholesky(product(side, side.T) + np.eye(len(side))), lower=True)[0]
-        self.factor = product(inverse, training) if self.by_line else inverse
+        Zt = np.ascontiguousarray(training).T  # column-major, as BLAS wants it
+        start = np.eye(min(Zt.shape), order="F")
+        inverse = _cholesky(dsyrk(1.0, Zt, 1.0, start, trans=self.by_line, lower=True, overwrite_c=True))
+        invert_triangle(inverse)
+        self.factor = dtrmm(1.0, inverse, Zt, side=1, lower=True, trans_a=True).T if self.by_line else inverse
 
     def trace(self, importance: Array) -> float:
         """Σ `importance`·diag(A), over as many axes as have an importance."""
@@ -46,7 +50,11 @@ class EffectsCovariance:
 
     def times(self, features: Array) -> Array:
         """`features @ A`."""
-        part = product(self.factor.T, product(self.factor, features.T)).T
+        F, (rank, width) = self.factor, self.factor.shape
+        if len(features) * (2 * rank - width) > rank * width:  # so many rows that F′F pays for itself
+            part = product(product(F.T, F), features.T).T
+        else:
+            part = product(F.T, product(F, features.T)).T
         return np.asarray(np.subtract(features, part, out=part) if self.by_line else part)
 
 # %% ../../nbs/library/training/problem.ipynb #7e2ee200
@@ -76,13 +84,16 @@ class DesignProblem:
         return DesignProblem(self.candidates * shrink[:, None], self.importance, self.limits)
 
 # %% ../../nbs/library/training/problem.ipynb #b9418262
-def _target_axes(targets: Array) -> tuple[Array, Array]:
-    """The eigenvalues of T that can be above 0, largest first, and all its eigenvectors as rows."""
+def _rotated(candidates: Array, targets: Array) -> tuple[Array, Array]:
+    """The candidates on the eigenvectors of T, and those of its eigenvalues that can be above 0, largest first."""
     if len(targets) < targets.shape[1]:
-        _, singular, axes = svd(targets)
-        return singular**2 / len(targets), axes
+        _, singular, axes = svd(targets, full_matrices=False)
+        reflections, scales, *_ = dgeqrf(axes.T)
+        room = 64 * (len(candidates) + 65)  # for LAPACK to work in blocks of 64
+        turned = dormqr("L", "T", reflections, scales, candidates.T, room)[0]
+        return turned.T, singular**2 / len(targets)
     values, vectors = eigh(gram([targets.T]) / len(targets), overwrite_a=True)
-    return np.maximum(values[::-1], 0), vectors.T[::-1]
+    return product(vectors.T[::-1], candidates.T).T, np.maximum(values[::-1], 0)
 
 # %% ../../nbs/library/training/problem.ipynb #89c1152e
 def design_problem(
@@ -94,12 +105,10 @@ def design_problem(
     1.5
     """
     if included is None or not len(included):
-        importance, axes = _target_axes(targets / np.sqrt(ridge))
-        axes = axes / np.sqrt(ridge)
+        candidates, targets = candidates / np.sqrt(ridge), targets / np.sqrt(ridge)
     else:
         L = _cholesky(gram([included.T]) + ridge * np.eye(candidates.shape[1]))
-        importance, axes = _target_axes(solve_triangular(L, targets.T, lower=True).T)
-        axes = solve_triangular(L, axes.T, lower=True, trans="T").T
+        candidates, targets = (solve_triangular(L, Z.T, lower=True).T for Z in (candidates, targets))
     if not isinstance(limits, Limits):
         limits = Limits.free(limits, len(candidates))
-    return DesignProblem(product(axes, candidates.T).T, importance, limits)
+    return DesignProblem(*_rotated(candidates, targets), limits)

@@ -20,7 +20,7 @@ from ..concepts.pev_ga import unit_rows
 from ..inputs.genotypes.quality import Quality
 from ..inputs.ids import as_aliases, resolve
 from .components import with_ones
-from .exchange import exchange, optimise
+from .exchange import exchange, optimise, starting_set
 from .genetic import genetic_algorithm
 from .limits import Limits
 from .population import Population, as_population
@@ -87,10 +87,11 @@ class Optimiser:
         """The best set that it finds, as positions among the candidates."""
         if self.name == "hybrid":
             return optimise(problem, seed=self.seed)
+        untied = problem.untied()
         if self.name == "exchange":
-            return exchange(problem.untied(), problem.limits.draw(np.random.default_rng(self.seed)))
+            return exchange(untied, starting_set(untied, np.random.default_rng(self.seed)))
         return genetic_algorithm(
-            problem.untied(), generations=self.generations, restarts=self.restarts, seed=self.seed
+            untied, generations=self.generations, restarts=self.restarts, seed=self.seed
         ).chosen
 
 # %% ../../nbs/library/training/request.ipynb #956a058c
