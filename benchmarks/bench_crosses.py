@@ -47,7 +47,7 @@ def bench_scores():
 
 def bench_plan():
     folder = scratch("crosses", write_programme)
-    command = "cross", "--fitted", folder / "model.gsnb", "--count", 50, "--out", SCRATCH / "cross"
-    for name, count in ("trained", TRAINED), ("many", MANY):
-        work = f"`gsnb cross`: 50 crosses from {count:,} candidates, 5,000 markers, with the report"
-        yield Row(work, *run_gsnb(*command, "--genotypes", folder / f"{name}.bed"))
+    command = "cross", "--fitted", folder / "model.gsnb", "--out", SCRATCH / "cross"
+    for name, lines, count in ("trained", TRAINED, 50), ("many", MANY, 50), ("trained", TRAINED, 300):
+        work = f"`gsnb cross`: {count} crosses from {lines:,} candidates, 5,000 markers, with the report"
+        yield Row(work, *run_gsnb(*command, "--count", count, "--genotypes", folder / f"{name}.bed"))

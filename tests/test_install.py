@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir", "--disable-pip-version-check"]
-# The installed entry point, as the `gsnb` script calls it, with the tools of development and of the course made unimportable.
+# The installed entry point, as the `gsnb` script calls it, with the tools of development and seaborn unimportable.
 COMMAND = """
 import sys
 from importlib.metadata import Distribution
