@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 import gsnb
 from gsnb import InputError
 from gsnb.models.gblup import fit_gblup
-from gsnb.models.joint import estimates, several
+from gsnb.models.joint import equations, estimates, several
 from gsnb.models.joint.basis import basis_of
 from gsnb.models.joint.covariances import Simulation, interchangeable, refine
 from gsnb.models.joint.kernel import Kernel
@@ -318,3 +318,15 @@ def test_nor_on_several_faults_at_once(faults, t, secondary, variances, markers,
 def test_two_lines_are_refused():
     with pytest.raises(InputError, match="at least 3 lines"):
         fit_joint(from_markers(family_markers(50)), responses_of(np.array([[1.0, 2], [3, 5]]))[0])
+
+
+def test_skipping_the_missing_cells_of_a_sparse_table_changes_nothing(monkeypatch):
+    base, rng = from_markers(family_markers(150)), np.random.default_rng(0)
+    values = np.sum(draw(base.features(np.arange(150)), 0.5 + np.eye(12) / 4, np.eye(12), rng), axis=0)
+    values[(np.arange(150)[:, None] + np.arange(12)) % 12 > 1] = np.nan
+    (responses, lines), found = responses_of(values), []
+    for picking in 0, 10**6:  # every product column by column, and none
+        monkeypatch.setattr(equations, "PICKING", picking)
+        fit = fit_joint(base, responses)
+        found.append([*fit.moments(lines), fit.held_out(np.arange(150) % 10)])
+    np.testing.assert_allclose(*found, atol=1e-4)

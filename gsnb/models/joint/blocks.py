@@ -6,6 +6,7 @@
 __all__ = ['cells_by_count', 'LineBlocks', 'FoldBlocks']
 
 # %% ../../../nbs/library/models/joint/blocks.ipynb #f5d774b8
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class LineBlocks:
         dtype: Any = float,
     ) -> None:
         self.groups, self.shape, t = groups, errors.shape, len(G)
+        self.filled = sum(columns.size for _, columns in groups) / errors.size
         self._cells, self._inverses = [], []
         for lines, columns in groups:
             pairs, within = columns[:, :, None] * t + columns[:, None, :], np.arange(columns.shape[1])
@@ -50,6 +52,12 @@ class LineBlocks:
             D[:, within, within] += errors[lines[:, None], columns]
             self._cells.append(lines[:, None] * t + columns)
             self._inverses.append(np.linalg.inv(D).astype(dtype, copy=False))
+
+    @cached_property
+    def lines_by_column(self) -> list[Array]:
+        """For each column, the lines that have a cell in it."""
+        line, column = np.divmod(np.concatenate(self._cells, axis=None), self.shape[1])
+        return np.split(line[np.argsort(column)], np.bincount(column, minlength=self.shape[1]).cumsum()[:-1])
 
     def _apply(self, matrices: list[Array], tables: Array) -> Array:
         flat = tables.reshape(-1, tables.shape[2])

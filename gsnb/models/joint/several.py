@@ -66,14 +66,14 @@ _BASES: WeakKeyDictionary[Relationship, dict[bytes, Basis]] = WeakKeyDictionary(
 
 
 def table_basis(base: Relationship, table: Table, kernel: Kernel) -> Basis:
-    """The basis for a table's lines. The latest are kept, up to 64 MB, for as long as the relationship is."""
+    """The basis for a table's lines. The latest are kept, one or up to 64 MB, for as long as the relationship is."""
     landmarks = table.rows[table.typed][landmarks_of(table)]
     if len(kernel.markers):
         return basis_of(base, kernel, table.rows, landmarks)
     kept, key = _BASES.get(base, {}), np.r_[table.rows, kernel.factors, kernel.width].tobytes()
     basis = kept.get(key) or basis_of(base, kernel, table.rows, landmarks)
     others = [(each, found) for each, found in kept.items() if each != key]
-    _BASES[base] = dict([(key, basis), *others][: 2**23 // (len(table.rows) * len(landmarks))])
+    _BASES[base] = dict([(key, basis), *others][: 2**23 // (len(table.rows) * len(landmarks)) or 1])
     return basis
 
 # %% ../../../nbs/library/models/joint/several.ipynb #03f8e9e9
@@ -131,9 +131,8 @@ class SeveralResponses:
         real, fitted = np.zeros_like(z), np.zeros_like(e)
         equations.iterate(real, fitted, z + equations.gather(weighed), 1e-4)
         root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(len(self.G))).astype(e.dtype)
-        return Draws(
-            real, equations.shrinkage * (z + equations.gather(root @ e)), -equations.weigh(fitted)[1]
-        )
+        balanced = equations.shrinkage * (z + equations.L.T @ root @ over_lines(features.T, e))
+        return Draws(real, balanced, -equations.weigh(fitted)[1])
 
     def _draws_needed(self, real: Array, balanced: Array) -> int:
         """So many that nearly all lines' standard errors have a sampling error under 3%, within a budget of arithmetic."""
@@ -176,7 +175,7 @@ class SeveralResponses:
         tables = np.repeat(self.values, held.shape[1], axis=2)
         solved = Equations(basis, blocks, self.G, table.design).solve(tables, 1e-5)
         slopes = np.linalg.solve(self.G, targets.genetic[:, 0])
-        shared = slopes @ solved.fitted + targets.means[:, 0] @ solved.means
+        shared = product(basis.features, slopes @ solved.coefficients) + targets.means[:, 0] @ solved.means
         own = np.outer(basis.remainder[lines], targets.genetic) + targets.residual[:, 0]
         predicted = np.full(len(folds), np.nan)
         predicted[lines] = shared[lines, folds[lines]] + np.sum(
