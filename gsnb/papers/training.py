@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, collect_notes, listing, note, plural
-from ..basics.parallel import run_tasks
+from ..basics.parallel import run_tasks, threads
 from ..datasets import Dataset, load
 from ..inputs.ids import as_ids, locate
 from .training_findings import box_plots, difference_plots, in_words, paired_differences
@@ -153,9 +153,12 @@ def _repeat(traits: dict[str, list[_Trait]], dataset: str, repeat: int, seed: in
         inside = trait.clusters == rng.choice(usable)
         targets = rng.choice(lines[inside], min(TARGETS, 3 * int(inside.sum()) // 4), replace=False)
         experiments["other cluster"] = _against_random(resplit(split, targets, lines[~inside]), y, rng)
-    return [
-        (dataset, trait.name, repeat + 1, name, *row) for name, rows in experiments.items() for row in rows
-    ]
+    with threads(1):
+        return [
+            (dataset, trait.name, repeat + 1, name, *row)
+            for name, rows in experiments.items()
+            for row in rows
+        ]
 
 # %% ../../nbs/library/papers/training.ipynb #a6772635
 @dataclass(frozen=True, eq=False, repr=False)

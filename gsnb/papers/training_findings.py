@@ -55,7 +55,7 @@ def _optimising(table: pd.DataFrame, where: str) -> Iterator[str]:
     verdicts, by_size = table["verdict"], table.groupby("size")["difference"].mean()
     gains = ", ".join(f"{gain:+.3f} with {size} lines" for size, gain in by_size.items())
     yield (
-        f"With targets {where}, optimised sets beat random ones in {verdicts.eq('better').sum()} of "
+        f"With targets {where}, optimised sets clearly beat random ones in {verdicts.eq('better').sum()} of "
         f"{plural(len(table), 'case')}. The mean gain in correlation is {gains}."
     )
     for verdict, effect in [("unclear", "does not clearly help"), ("worse", "does harm")]:

@@ -64,7 +64,9 @@ class Population(ABC):
         """The targets' mean reliability from the first lines of `training`, for each of `counts`."""
         if len(training) >= self.width:
             return np.array([self.reliability(training[:n], targets, ridge).mean() for n in counts])
-        added = sum(np.einsum("ij,ij->i", part, part) for part in self._added(training, targets, ridge))
+        added = sum(
+            np.einsum("ij,ij->i", part, part).astype(float) for part in self._added(training, targets, ridge)
+        )
         return np.asarray(np.cumsum(added)[counts - 1] / len(targets))
 
     @abstractmethod
@@ -126,8 +128,9 @@ class _ByFeatures(Population):
         return np.concatenate([covariance.explained(Z) for Z in self._directions(targets)])
 
     def _added(self, training: Array, targets: Array, ridge: float) -> Iterator[Array]:
-        factor = self._covariance(training, ridge).factor
-        return (product(factor, Z.T) for Z in self._directions(targets))
+        # Single precision is ample for a mean over random sets.
+        factor = self._covariance(training, ridge).factor.astype(np.float32)
+        return (product(factor, Z.T.astype(np.float32)) for Z in self._directions(targets))
 
     def _times(self, rows: Array, columns: Array) -> Array:
         inner: Any = sum(product(self.read(rows[part]).T, columns[part]) for part in self._parts(rows))

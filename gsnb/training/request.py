@@ -16,6 +16,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, collect_notes, note, plural
+from ..basics.parallel import threads
 from ..concepts.pev_ga import unit_rows
 from ..inputs.genotypes.quality import Quality
 from ..inputs.ids import as_aliases, resolve
@@ -179,7 +180,8 @@ class Request:
         floor = 1e-5 * self.features.shape[1] * float(np.median(np.square(self.features).mean(axis=0)))
         if self.ridge < floor:
             problem = self.problem(problem.limits.size, floor)
-        return self.optimiser.search(problem)
+        with threads(1 if problem.candidates.size < 2**18 else None):
+            return self.optimiser.search(problem)
 
     def training(self, chosen: Array) -> Array:
         """The rows of the whole training set, given positions among the candidates."""

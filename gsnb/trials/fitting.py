@@ -8,7 +8,6 @@ __all__ = ['fit_fields']
 # %% ../../nbs/library/trials/fitting.ipynb #c4216f1e
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import listing, note
-from ..basics.parallel import run_tasks
+from ..basics.parallel import run_tasks, threads
 from .blocks import FieldFit, fit_blocks
 from .gross_errors import far_out
 from .layout import Layout
@@ -34,13 +33,6 @@ def _fit_batch(values: Array, layouts: list[Layout], terms: bool = True) -> list
     return [FieldFit(*parts) for parts in zip(*fit, strict=True)]
 
 # %% ../../nbs/library/trials/fitting.ipynb #32307cdb
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def _has_trend(layout: Layout) -> bool:
     return layout.places is not None and len(layout.line) >= _FEWEST_FOR_TREND
 
@@ -73,7 +65,7 @@ def _attempts(values: Array, layout: Layout, first: FieldFit | None) -> Iterator
 def _fit(_: None, values: Array, layouts: list[Layout]) -> list[tuple[FieldFit, list[str], bool]]:
     """For each row of `values`: the fit, what it adjusted for, and whether a fuller model failed."""
     results = []
-    with _blas().limit(limits=1):  # the matrices are small, and the numbers then do not depend on the jobs
+    with threads(1):  # the matrices are small, and the numbers then do not depend on the jobs
         firsts = [None] if _alone(layouts[0]) else _fit_batch(values, layouts)
         for row, layout, first in zip(values, layouts, firsts, strict=True):
             attempts = enumerate(_attempts(row, layout, first))
