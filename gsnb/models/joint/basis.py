@@ -47,6 +47,11 @@ class Basis:
         return features, remainder_of(own, profiles, self.offsets, features)
 
     @cached_property
+    def transposed(self) -> Array:
+        """Φ′. While it is small it is a copy in its own order, which is a third quicker to multiply by."""
+        return self.features.T if self.features.size > 2**21 else np.ascontiguousarray(self.features.T)
+
+    @cached_property
     def leverages(self) -> Array:
         """Each line's share of the variance in the features."""
         lengths = np.einsum("ij,ij->i", self.features, self.features).astype(float)

@@ -89,7 +89,7 @@ class Equations:
         """Φ′ × tables × L, for tables with zeros in the missing cells."""
         features = self.basis.features
         if not self._is_sparse(weighed.shape[2]):
-            return np.asarray(self.L.T @ over_lines(features.T, weighed))
+            return np.asarray(self.L.T @ over_lines(self.basis.transposed, weighed))
         sums = [
             over_lines(features[lines].T, weighed[lines, column])
             for column, lines in enumerate(self._cells.lines_by_column)

@@ -212,7 +212,7 @@ def fit_several(
 ) -> tuple[Estimates, SeveralResponses]:
     """The model for a table of two or more columns."""
     rng, by_markers = np.random.default_rng(seed), on_marker_side(base, table)
-    sample = overall_means(table).sample(MOST_SAMPLED, rng)
+    sample = overall_means(table).sample(MOST_SAMPLED, rng)._replace(last_gain=1 if careful else 5)
     choice = rounded(choose_kernel(base, sample, additive or by_markers, large=not by_markers))
     basis = table_basis(base, table, choice.kernel)
     heritability = choice.genetic / (choice.genetic + choice.residual)

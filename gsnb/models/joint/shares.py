@@ -32,6 +32,9 @@ class LineMeans(NamedTuple):
     shape: Array  # h
     counts: Array  # of the Dirichlet prior on the kernels
     residual: float = 0.4  # a first guess at σ²_r
+    last_gain: float = (
+        1.0  # a step that promises less log likelihood is the last; it leaves about a fifth as much
+    )
 
     def sample(self, most: int, rng: np.random.Generator) -> "LineMeans":
         """At most so many of the lines, at random."""
@@ -59,9 +62,9 @@ def prior_terms(variances: Array, counts: Array) -> tuple[Array, Array]:
 # %% ../../../nbs/library/models/joint/shares.ipynb #dac69332
 def unit_kernels(kinship: Array, lines: Described, count: int) -> tuple[Array, Array, float]:
     """The first `count` kernels with centred variance 1, the factors that make them so, and the Gaussian's width."""
-    width = 2 * (centred_variance(kinship) + float(np.mean(lines.whole - lines.own)))
-    if centred_variance(kinship) < 1e-5:
+    if (spread := centred_variance(kinship)) < 1e-5:
         raise InputError("The training lines all have the same genotype.")
+    width = 2 * (spread + float(np.mean(lines.whole - lines.own)))
     matrices, factors, whole = np.empty((count, *kinship.shape), np.float32), np.zeros(count), lines.whole
     for k, matrix in enumerate(matrices):
         matrix[:] = kernel(KERNELS[k], kinship, whole[:, None], whole, width)
@@ -93,7 +96,7 @@ def climb(
     """The most probable variances from a start; P and α one step before them; and whether the steps converged."""
     sizes = np.array([norm(matrix.ravel(), check_finite=False) for matrix in matrices])
     variances, fixed = variances.copy(), np.ones((len(means.y), 1))
-    for _ in range(20):
+    for steps in range(20):
         genetic = blend(matrices, variances[:-1])
         if large.size:
             genetic += product(large, large.T).T
@@ -103,7 +106,9 @@ def climb(
         # With less noise than this, V would be singular in single precision.
         variances[-1] = max(variances[-1], 1e-5 * (sizes @ variances[:-1] + np.sum(large**2)))
         # Towards no genetic variance the likelihood is flat, yet the reliabilities still fall with it.
-        settled = gain < 1 and abs(np.log(variances[:-1].sum() / before[:-1].sum())) < 0.2
+        steady = abs(np.log(variances[:-1].sum() / before[:-1].sum())) < 0.2
+        # Large effects are sought with this P, and some are missed with that of a poor start.
+        settled = steady and gain < (means.last_gain if steps else 1)
         if converged := settled or abs(variances - before).max() < 1e-3 * variances.sum():
             break
     return variances, P, alpha, converged
