@@ -163,7 +163,7 @@ def test_only_the_parents_genotypes_are_needed_and_training_lines_need_none(
 
 
 def test_a_parent_that_the_model_does_not_hold_needs_genotypes(files, markers):
-    with pytest.raises(InputError, match=r"no genotyped parent 'L003'.*give --genotypes"):
+    with pytest.raises(InputError, match=r"no parent in the model or --genotypes named 'L003'"):
         plan_crosses(files / "model.gsnb", candidates=markers.index[:5])
 
 
@@ -350,7 +350,7 @@ def test_pairs_as_people_save_them(ranking, text, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pairs": [("L002", "L0633")]}, "no genotyped parent 'L0633'. Did you mean 'L063'"),
+        ({"pairs": [("L002", "L0633")]}, "named 'L0633'. Did you mean 'L063'"),
         ({"pairs": [("L002", "l002")]}, "crossed with itself"),
         ({"pairs": [("L002", None)]}, "row 1: a cross needs two parents"),
         ({"pairs": ["L002", "L003"]}, "two parents"),

@@ -44,7 +44,11 @@ class Lines:
     def named(self, ids: Any, aliases: Mapping[str, str]) -> Array:
         """The sorted positions of some ids, or of those in a file."""
         ids = read_ids(ids) if isinstance(ids, str | PathLike) else ids
-        return np.unique(self.names.get_indexer(resolve(ids, self.names, "genotyped parent", aliases)))
+        return np.unique(
+            self.names.get_indexer(
+                resolve(ids, self.names, "parent in the model or --genotypes named", aliases)
+            )
+        )
 
     def coancestry(self, centre: Array) -> Coancestry:
         """Centred on the lines at these sorted positions."""

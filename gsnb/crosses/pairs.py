@@ -65,7 +65,9 @@ def read_pairs(pairs: Any, lines: pd.Index, aliases: Mapping[str, str]) -> Array
     grid, rows = grid[(grid != "").all(axis=1)], rows[(grid != "").all(axis=1)]
     if not len(grid):
         raise InputError(f"{cells.name} lists no crosses.")
-    names = resolve(list(map(unguarded, grid.ravel())), lines, "genotyped parent", aliases)
+    names = resolve(
+        list(map(unguarded, grid.ravel())), lines, "parent in the model or --genotypes named", aliases
+    )
     crosses = lines.get_indexer(names).reshape(-1, 2)
     if len(selfs := np.flatnonzero(crosses[:, 0] == crosses[:, 1])):
         raise InputError(f"{cells.name}, row {rows[selfs[0]]}: {grid[selfs[0], 0]!r} is crossed with itself.")

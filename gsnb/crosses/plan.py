@@ -6,8 +6,6 @@
 __all__ = ['CrossingPlan', 'plan_crosses']
 
 # %% ../../nbs/library/crosses/plan.ipynb #b5932844
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -170,18 +168,6 @@ def _why_few(scores: Scores, values: Array, min_passing: float) -> str:
     )
 
 # %% ../../nbs/library/crosses/plan.ipynb #84db5c89
-@contextmanager
-def _asking_for_genotypes(are_absent: bool) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if are_absent and str(error).startswith("There is no genotyped parent"):
-            raise InputError(
-                f"{error} For a parent whose genotype the model does not hold, give --genotypes."
-            ) from None
-        raise
-
-# %% ../../nbs/library/crosses/plan.ipynb #64fa2e64
 def plan_crosses(
     fitted: Any,
     markers: Any = None,
@@ -224,8 +210,7 @@ def plan_crosses(
             raise InputError(
                 "--min-passing is for a model that was made with a --limit, and this one has none."
             )
-        with _asking_for_genotypes(markers is None and kinship is None):
-            offer = read_offer(lines, candidates, mates, pairs, aliases)
+        offer = read_offer(lines, candidates, mates, pairs, aliases)
         scores = score_crosses(lines, offer, find_map(lines, map, rate, markers, **reading), progeny, limits)
         if scores.no_spread:
             note(f"{scores.no_spread} So crosses are judged by their means and their diversity.", "caveat")
