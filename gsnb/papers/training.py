@@ -50,12 +50,11 @@ SETTINGS = {  # the ridge and the number of components
 # %% ../../nbs/library/papers/training.ipynb #38503c6c
 @dataclass(frozen=True, eq=False)
 class _Trait:
-    """`y` has a value for each row of the population, and `clusters` one for each line involved."""
+    """`y` has a value for each row of the population."""
 
     name: str
     request: Request
     y: Array
-    clusters: Array
 
 # %% ../../nbs/library/papers/training.ipynb #b2672e05
 def _traits(dataset: Dataset) -> list[_Trait]:
@@ -76,7 +75,7 @@ def _traits(dataset: Dataset) -> list[_Trait]:
         y = table[name].to_numpy(float)
         observed = lines[np.isfinite(y)]
         request = as_request(population, targets=observed, candidates=observed)
-        traits.append(_Trait(str(name), request, y, cluster(request.features, 4)))
+        traits.append(_Trait(str(name), request, y))
     return traits
 
 # %% ../../nbs/library/papers/training.ipynb #8e0eeb86
@@ -138,7 +137,14 @@ def _draw(
     return trait, resplit(request, *np.split(rng.permutation(request.involved), [TARGETS])), rng
 
 # %% ../../nbs/library/papers/training.ipynb #62af56d4
-def _repeat(traits: dict[str, list[_Trait]], dataset: str, repeat: int, seed: int) -> list[tuple[Any, ...]]:
+def _clusters(traits: dict[str, list[_Trait]], dataset: str) -> list[Array]:
+    """For each trait of a data set, the cluster of each line that has it."""
+    return [cluster(trait.request.features, 4) for trait in traits[dataset]]
+
+# %% ../../nbs/library/papers/training.ipynb #e9981c3d
+def _repeat(
+    traits: dict[str, list[_Trait]], dataset: str, repeat: int, seed: int, clusters_of: list[Array]
+) -> list[tuple[Any, ...]]:
     trait, split, rng = _draw(traits, dataset, repeat, seed)
     y, lines = trait.y, split.involved
     quick = replace(split, optimiser=replace(split.optimiser, name="exchange"))
@@ -148,9 +154,9 @@ def _repeat(traits: dict[str, list[_Trait]], dataset: str, repeat: int, seed: in
         "tailoring": _tailoring(quick, y, baseline),
         "settings": _settings(quick, y, baseline),
     }
-    members = np.bincount(trait.clusters)
+    members = np.bincount(clusters := clusters_of[traits[dataset].index(trait)])
     if len(usable := np.flatnonzero((members >= 20) & (len(lines) - members > max(SIZES)))):
-        inside = trait.clusters == rng.choice(usable)
+        inside = clusters == rng.choice(usable)
         targets = rng.choice(lines[inside], min(TARGETS, 3 * int(inside.sum()) // 4), replace=False)
         experiments["other cluster"] = _against_random(resplit(split, targets, lines[~inside]), y, rng)
     with threads(1):
@@ -240,8 +246,14 @@ def reproduce_training(
     """
     repeats, seed = whole(repeats, "The repeats"), whole(seed, "The seed", 0)
     traits, notes = _prepare(datasets)
-    tasks = [(name, repeat, seed) for name in traits for repeat in range(repeats)]
-    jobs = _workers(len(tasks)) if jobs is None else jobs
+    jobs = _workers(len(traits) * repeats) if jobs is None else jobs
+    # By the workers, so that only they wait for scikit-learn to load.
+    clusters = run_tasks(_clusters, traits, [(name,) for name in traits], jobs=jobs, scheduler=scheduler)
+    tasks = [
+        (name, repeat, seed, own)
+        for name, own in zip(traits, clusters, strict=True)
+        for repeat in range(repeats)
+    ]
     results = run_tasks(_repeat, traits, tasks, jobs=jobs, scheduler=scheduler, progress="Repeats")
     columns = ["dataset", "trait", "repeat", "experiment", "size", "method", "accuracy"]
     runs = pd.DataFrame([row for rows in results for row in rows], columns=columns).round(4)
