@@ -13,9 +13,11 @@ import numpy as np
 from scipy.linalg import eigh, get_blas_funcs, norm
 
 from ..basics.arrays import Array, gram, product
+from ..basics.parallel import threads
 from .forms import Form, LineForm
 from .gblup import Fit, fit_reduced
 from .reduction import Reduction
+from .solver import regress
 
 _CHECKED_AT = np.array([0.5])  # a usual δ, and about where the error is greatest
 
@@ -23,16 +25,14 @@ _CHECKED_AT = np.array([0.5])  # a usual δ, and about where the error is greate
 def krylov_axes(G: Array, A: Array, count: int) -> tuple[Array, Array]:
     """Q with so many columns, and T."""
     symv, gemv, nrm2 = get_blas_funcs(["symv", "gemv", "nrm2"], [G])
-    Q, width = np.zeros((len(G), count), G.dtype, "F"), A.shape[1]
-    reached = np.zeros((len(G), width + count), G.dtype, "F")  # A, then GQ
-    reached[:, :width] = A
+    Q, images = (np.zeros((len(G), count), G.dtype, "F") for _ in range(2))
     for k in range(count):
-        axis, earlier = reached[:, k], Q[:, : k + 1]
+        axis, earlier = A[:, k] if k < 2 else images[:, 0 if k == count - 6 else k - 1], Q[:, : k + 1]
         for _ in range(2):  # the second time removes the rounding of the first
             axis = gemv(-1, earlier, gemv(1, earlier, axis, trans=1), 1, axis)
         Q[:, k] = axis / (nrm2(axis) or 1)
-        reached[:, width + k] = symv(1, G.T, Q[:, k])
-    return Q, product(Q.T, reached[:, width:])
+        images[:, k] = symv(1, G.T, Q[:, k])
+    return Q, product(Q.T, images)
 
 # %% ../../nbs/library/models/many_traits.ipynb #4cbfad47
 class Krylov(Reduction):
@@ -42,7 +42,8 @@ class Krylov(Reduction):
         self, form: Form, A: Array, count: int, log_determinants: Callable[[Array], Array], least: float
     ) -> None:
         self.form, self._log_determinants = form, log_determinants
-        Q, T = krylov_axes(form.matrix, A, count)
+        with threads(1):  # threads would spend longer meeting than working
+            Q, T = krylov_axes(form.matrix, A, count)
         self._values, rotation = eigh(T.astype(float), driver="evd", check_finite=False)
         self._axes, self.extremes = product(Q, rotation), (least, self._values[-1])
 
@@ -58,9 +59,9 @@ class Krylov(Reduction):
     def solves(self, A: Array, ratio: float) -> bool:
         """Whether its axes are enough at this δ, and so at any greater one."""
         C = self.back(self.forward(A) / (self._values + ratio)[:, None])
-        return bool(
-            (norm(A - product(self.form.matrix, C) - ratio * C, axis=0) <= 1e-4 * norm(A, axis=0)).all()
-        )
+        for_x, for_y = (A - product(self.form.matrix, C) - ratio * C).T
+        for_y -= regress(product(A.T, C))[0] * for_x
+        return bool(norm(for_x) <= 0.05 * norm(A[:, 0]) and norm(for_y) <= 1e-4 * norm(A[:, 1]))
 
 # %% ../../nbs/library/models/many_traits.ipynb #22c97d04
 class Spectrum:
@@ -113,7 +114,7 @@ class Spectrum:
         if form.size == self.form.size:
             form.kinship = self.form.kinship
         A = form.project(np.column_stack([np.ones(len(y)), y - y.mean()]))
-        for count in (64, 128) if self.suits(form) else ():
+        for count in (44, 100) if self.suits(form) else ():
             reduction = Krylov(form, A, count, partial(self.log_determinants, form), self._least)
             fit = fit_reduced(reduction, y, method)
             if fit.reduction is not reduction or reduction.solves(A, min([fit.ratio, *fit.either_side])):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..basics.arrays import Array
-from .learners import Candidates, Fitted
+from .learners import Candidates, Learner, Training
 from .selectors import Decision, Selector
 from .top import Quantile
 from .training_sets import TrainingSets, top_lines
@@ -72,17 +72,24 @@ class IndexTraining:
         self.lines = top_lines(y, rule, bars, sets.is_check[self.rows], sets.seed)
         self._held_out: dict[str, Array] = {}
 
-    def add(self, name: str, fitted: Fitted) -> None:
+    def lend_folds(self, training: Training) -> None:
+        """Give a trait on the same lines the index's inner folds, so that one set of held-out scores serves both."""
+        if self.lines.has_both_classes and np.array_equal(training.equations.rows, self.rows):
+            training.folds = self.lines.folds
+
+    def add(self, name: str, training: Training, learner: Learner) -> None:
         """Keep a trait's scores for the index's lines, each from a fit that did not see that line."""
         if name not in self.index.weights or not self.lines.has_both_classes:
             return
-        own = fitted.training.equations.rows
+        own = training.equations.rows
         trained, folds, scores = np.isin(self.rows, own), np.full(len(own), -1), np.empty(len(self.rows))
         places = np.searchsorted(own, self.rows[trained])
         folds[places] = self.lines.folds[trained]
-        scores[trained] = fitted.held_out(folds)[places]
+        scores[trained] = training.held_out(learner, folds)[places]
         if not trained.all():
-            scores[~trained] = fitted.score(Candidates(self.rows[~trained], self.rows[~trained]))
+            scores[~trained] = training.fit(learner).score(
+                Candidates(self.rows[~trained], self.rows[~trained])
+            )
         self._held_out[name] = scores
 
     def decide(self, selector: Selector, probabilities: bool) -> Decision:

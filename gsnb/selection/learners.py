@@ -77,7 +77,7 @@ class Training(TopLines):
     cells: Callable[[], Cells]
     is_final: bool = False  # its fit will be reported, and is not one of a validation's many
     _fits: dict["Learner", "Fitted"] = field(default_factory=dict, init=False)
-    _held_out: dict["Learner", Array] = field(default_factory=dict, init=False)
+    _held_out: dict[tuple["Learner", bytes], Array] = field(default_factory=dict, init=False)
 
     def without(self, lines: Array) -> "Training":
         """The same, less the lines at these positions."""
@@ -99,11 +99,12 @@ class Training(TopLines):
             self._fits[learner] = learner.fit(self)
         return self._fits[learner]
 
-    def held_out(self, learner: "Learner") -> Array:
-        """The learner's score for each line, from the other inner folds."""
-        if learner not in self._held_out:
-            self._held_out[learner] = self.fit(learner).held_out(self.folds)
-        return self._held_out[learner]
+    def held_out(self, learner: "Learner", folds: Array | None = None) -> Array:
+        """The learner's score for each line, from the other inner folds: its own, unless others are given."""
+        folds = self.folds if folds is None else folds
+        if (key := (learner, folds.tobytes())) not in self._held_out:
+            self._held_out[key] = self.fit(learner).held_out(folds)
+        return self._held_out[key]
 
 # %% ../../nbs/library/selection/learners.ipynb #188e744a
 class Candidates(NamedTuple):

@@ -21,6 +21,7 @@ from ..concepts.metrics import Metrics, correlation, measure
 from ..models.joint.kernel import evenly
 from ..models.reduction import Reduction
 from ..models.reml import likelihood_terms, restricted_likelihood
+from .cuts import Pooled
 from .experiment import Experiment
 from .index import INDEX, IndexTraining, indexed
 from .learners import Candidates, Fitted, Training
@@ -186,11 +187,13 @@ def evaluate_split(
     for name in sets:
         with excused(name, failed):
             training = sets.training(name)
+            if index and isinstance(selector.cut, Pooled):  # which needs no top lines in every fold
+                index.lend_folds(training)
             outcomes += _evaluate_trait(
                 protocol, training, _hidden(protocol.experiment, name, split, sets), split, first
             )
             if index and (protocol.probabilities or selector.tunes):
-                index.add(name, training.fit(selector.learner))
+                index.add(name, training, selector.learner)
     if index and failed:
         failed[INDEX] = "{}: {}".format(*next(iter(failed.items())))
     elif index:

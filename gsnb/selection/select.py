@@ -125,7 +125,7 @@ class _Trainer:
         )
         fits, sign = Fits.of(training, learner, {}), self.experiment.traits[name].sign
         if index:
-            index.add(name, fits.own)
+            index.add(name, training, learner)
         self.forecasts[name] = forecast_trait(
             fits, decision, self.pool.candidates, self.zones, len(sets.records)
         )

@@ -84,7 +84,7 @@ class HideLines(Scheme):
     grouped: bool = False
     keeps_secondary: bool = True
 
-    def _folds(self, testable: Array, rng: np.random.Generator, fewest: int = 1) -> Array:
+    def _folds(self, testable: Array, rng: np.random.Generator) -> Array:
         if self.labels is None:
             if testable.sum() < 2 * self.count:
                 raise InputError(
@@ -95,7 +95,7 @@ class HideLines(Scheme):
             return folds
         codes = self.labels.codes.astype(int)
         sizes = np.bincount(codes[testable & (codes >= 0)], minlength=len(self.labels.categories))
-        if np.count_nonzero(sizes) < max(fewest, 1 + self.grouped):
+        if np.count_nonzero(sizes) < 1 + self.grouped:
             raise InputError("its lines all have the same label, or none, so they cannot be split by it.")
         count = min(int(np.count_nonzero(sizes)), self.count if self.grouped else len(sizes))
         if sizes.sum() < 2 * count:
@@ -132,7 +132,11 @@ class HideLaterYears(HideLines):
     ) -> Iterator[tuple[Any, ...]]:
         assert self.labels is not None and self.years is not None
         lines = np.bincount(entries.line[testable], minlength=len(is_check)) > 0
-        first = self._folds(lines, rng, fewest=2)
+        if len(np.unique(self.labels.codes[lines & (self.labels.codes >= 0)])) < 2:
+            raise InputError(
+                "none of its lines is new in a later year, so there is nothing to predict forward."
+            )
+        first = self._folds(lines, rng)
         # A table of line means does not say when a check was grown.
         always = is_check[entries.line] & (np.ptp(entries.field) == 0)
         for year in np.unique(first[lines & (first >= 0)])[1:]:

@@ -44,7 +44,8 @@ class Solved(NamedTuple):
 
     def first(self) -> "Solved":
         """That of the first table alone."""
-        return Solved(*(each[..., :1].copy() for each in self[:4]), self.converged)
+        coefficients, fitted, alpha, means = (each[..., :1].copy() for each in self[:4])
+        return Solved(coefficients, fitted, alpha, means, self.converged)
 
 # %% ../../../nbs/library/models/joint/equations.ipynb #3efec836
 PICKING = 35  # picking out rows of Φ takes as long as multiplying them by so many tables
@@ -57,19 +58,28 @@ class Equations:
         self.basis, self.blocks, self.dtype = basis, blocks, basis.features.dtype
         self._cells = blocks.whole if isinstance(blocks, FoldBlocks) else blocks
         self.mean_precision, shape = blocks.total(basis.leverages), (len(basis.features), len(G), 1)
-        totals = [blocks.times(np.broadcast_to(column[:, None], shape)).sum(axis=0) for column in design.T]
-        information = np.transpose(design.T @ totals)  # one for all the tables, or one for each
-        self.means_covariance = design @ np.linalg.pinv(information, hermitian=True) @ design.T
+        columns = (np.broadcast_to(column[:, None], shape) for column in design.T.astype(self.dtype))
+        self._design, self._weighed_design = design, [blocks.times(column) for column in columns]
+        totals = [each.sum(axis=0, dtype=float) for each in self._weighed_design]
+        # One for all the tables, or one for each.
+        self._to_means = np.linalg.pinv(np.transpose(design.T @ totals), hermitian=True) @ design.T
+        self.means_covariance = design @ self._to_means
         root = power(G, 0.5)
         omega, rotation = np.linalg.eigh(root @ self.mean_precision @ root)
         self.L = (root @ rotation).astype(self.dtype)
         self.shrinkage = 1 / (1 + np.outer(basis.values, np.maximum(omega, 0)))[:, :, None].astype(self.dtype)
 
+    def centre(self, weighed: Array) -> tuple[Array, Array]:
+        """From W times some tables, in place, to W̃ times them; and their means."""
+        totals = weighed.sum(axis=0, dtype=float)
+        by_trait = (self._to_means @ totals.T[:, :, None])[:, :, 0].T.astype(self.dtype)
+        for column, mean in zip(self._weighed_design, by_trait, strict=True):
+            weighed -= column * mean
+        return weighed, (self._design @ by_trait).astype(self.dtype)
+
     def weigh(self, tables: Array) -> tuple[Array, Array]:
         """W̃ times the tables, and their means."""
-        totals = self.blocks.times(tables).sum(axis=0, dtype=float)
-        means = (self.means_covariance @ totals.T[:, :, None])[:, :, 0].T.astype(self.dtype)
-        return self.blocks.times(tables - means), means
+        return self.centre(self.blocks.times(tables))
 
     def _is_sparse(self, tables: int) -> bool:
         """Whether products with Φ are quicker column by column, over the lines that are there."""

@@ -125,9 +125,7 @@ class SeveralResponses:
         equations, features = self.equations, self.basis.features
         z = signs(rng, (features.shape[1], len(self.G), count), features)
         e = signs(rng, (*self.table.values.shape, count), features)
-        weighed = self.blocks.root_times(e)
-        means = self.means_covariance @ weighed.sum(axis=0, dtype=float)
-        weighed -= self.blocks.times(np.broadcast_to(means.astype(e.dtype), e.shape))
+        weighed = equations.centre(self.blocks.root_times(e))[0]
         real, fitted = np.zeros_like(z), np.zeros_like(e)
         equations.iterate(real, fitted, z + equations.gather(weighed), 1e-4)
         root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(len(self.G))).astype(e.dtype)
