@@ -114,7 +114,7 @@ class Spectrum:
         if form.size == self.form.size:
             form.kinship = self.form.kinship
         A = form.project(np.column_stack([np.ones(len(y)), y - y.mean()]))
-        for count in (44, 100) if self.suits(form) else ():
+        for count in (48, 100) if self.suits(form) else ():
             reduction = Krylov(form, A, count, partial(self.log_determinants, form), self._least)
             fit = fit_reduced(reduction, y, method)
             if fit.reduction is not reduction or reduction.solves(A, min([fit.ratio, *fit.either_side])):

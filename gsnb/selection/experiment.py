@@ -155,9 +155,7 @@ def _traits(
 ) -> dict[str, Trait]:
     """Every trait. Those `skipped` are only secondary, so the top rule need not know them."""
     observations, checks, traits = inputs.observations, _checks(inputs, top), {}
-    order = np.argsort(observations.trait, kind="stable")
-    starts = np.searchsorted(observations.trait[order], np.arange(1, len(observations.traits)))
-    for name, kept in zip(observations.traits, np.split(order, starts), strict=True):
+    for name, kept in zip(observations.traits, observations.by_trait, strict=True):
         own, sign = observations.where(kept), -1 if name in lower else 1
         rule = Quantile() if name in skipped else top.for_trait(name, sign)
         signed = replace(own, value=sign * own.value)

@@ -29,11 +29,11 @@ from .observations import Observations
 def _mean_tables(seen: Observations, gross: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The means overall and by environment."""
     overall, by_environment = [], []
-    for at, trait in enumerate(seen.traits):
-        *columns, effects = line_means(seen.where(seen.trait == at))
+    for trait, own in zip(seen.traits, seen.by_trait, strict=True):
+        *columns, effects = line_means(seen.where(own))
         named = dict(zip(["mean", "std_error", "plots", "environments"], columns, strict=True))
         overall.append(pd.DataFrame({"line": seen.lines, "trait": trait, **named}).dropna(subset="mean"))
-        cells = environment_means(seen.where(~gross & (seen.trait == at)), effects)
+        cells = environment_means(seen.where(own[~gross[own]]), effects)
         cells.insert(2, "trait", trait)
         names = {"line": seen.lines[cells["line"]], "environment": seen.environments[cells["environment"]]}
         by_environment.append(cells.assign(**names))
@@ -254,7 +254,7 @@ def means_table(trial: Trial, keep_outliers: bool = False) -> pd.DataFrame:
     """Lines × traits of a trial's means."""
     seen = observe(trial, keep_outliers=keep_outliers)
     check_links(seen)
-    means = [line_means(seen.where(seen.trait == at)).mean for at in range(len(seen.traits))]
+    means = [line_means(seen.where(own)).mean for own in seen.by_trait]
     return pd.DataFrame(np.transpose(means), seen.lines, seen.traits)
 
 

@@ -76,7 +76,7 @@ class _Equations:
     def whiten(self, vectors: Array) -> Array:
         """Multiply by the inverse covariance of lines and errors."""
         totals = self.shrink[:, None] * (self.design.z_t @ (self.weight[:, None] * vectors))
-        return np.asarray(self.weight[:, None] * (vectors - totals[self.design.line]))
+        return np.asarray(self.weight[:, None] * (vectors - totals.take(self.design.line, axis=0)))
 
     def solve(self, totals: Array, error: float) -> Array:
         if self.design.dense:
@@ -118,7 +118,8 @@ class _Equations:
         images = np.array([projected, design.z @ (design.z_t @ projected), by_set])
         traces = self.traces() if design.dense else (images[..., 1:] * probes).sum(axis=(1, 2)) / count
         variates = images[..., 0]
-        return variates @ projected[:, 0] - traces, variates @ self.project(variates.T, 1e-2)
+        totals = design.x_t @ (white := self.whiten(np.ascontiguousarray(variates.T)))
+        return variates @ projected[:, 0] - traces, variates @ white - totals.T @ self.solve(totals, 1e-2)
 
     def uncertainty(self) -> Array:
         """R, such that RR' is the covariance of the errors of the effects."""

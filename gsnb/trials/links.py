@@ -49,11 +49,11 @@ def _name_extremes(seen: Observations) -> None:
         )
 
     gross, doubtful = field_extremes(seen)
-    for at, trait in enumerate(seen.traits):
-        if len(rows := np.flatnonzero(gross & (seen.trait == at))):
+    for trait, own in zip(seen.traits, seen.by_trait, strict=True):
+        if len(rows := own[gross[own]]):
             text = f"set aside {plural(len(rows), 'field mean')} far from the same line in other fields: {named(rows)}"
             note(f"{trait}: {text}. To keep every value, give --keep-outliers.", "phenotypes", trait)
-        if len(rows := np.flatnonzero(doubtful & (seen.trait == at))):
+        if len(rows := own[doubtful[own]]):
             text = f"kept {plural(len(rows), 'value')} far from all other lines, though no other trial bears that out"
             note(f"{trait}: {text}. Check the field book: {named(rows)}.", "caveat", trait)
 
@@ -79,8 +79,7 @@ def _without_flat_fields(seen: Observations) -> Observations:
 def check_links(observations: Observations) -> None:
     """Raise where fields cannot be combined, and leave notes on what combining them assumes."""
     observations, apart = _without_flat_fields(observations), dict[str, list[str]]()
-    for at, trait in enumerate(observations.traits):
-        seen = observations.where(observations.trait == at)
+    for trait, seen in zip(observations.traits, map(observations.where, observations.by_trait), strict=True):
         if len(np.unique(seen.field)) < 2:
             continue
         if not seen.keep_outliers:

@@ -121,8 +121,7 @@ def environment_means(observations: Observations, field_effects: Array | None = 
 def environment_agreement(observations: Observations, most: int = 200) -> dict[str, pd.DataFrame]:
     """For each trait that has a line in two environments, the correlations between its `most` largest ones."""
     seen, tables = without_gross_errors(observations), {}
-    for at, trait in enumerate(seen.traits):
-        one = seen.where(seen.trait == at)
+    for trait, one in zip(seen.traits, map(seen.where, seen.by_trait), strict=True):
         largest = np.argsort(-np.bincount(one.environment), kind="stable")[:most]
         if len(largest) > 1:
             means = environment_means(one.where(np.isin(one.environment, largest)))

@@ -7,6 +7,7 @@ __all__ = ['Observations', 'rounded']
 
 # %% ../../nbs/library/trials/observations.ipynb #cf07d3af
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -45,8 +46,14 @@ class Observations:
         """The position of each observation's environment."""
         return np.asarray(self.fields["environment"].to_numpy()[self.field])
 
+    @cached_property
+    def by_trait(self) -> list[Array]:
+        """For each trait, the positions of its observations."""
+        order = np.argsort(self.trait, kind="stable")
+        return np.split(order, np.searchsorted(self.trait[order], np.arange(1, len(self.traits))))
+
     def where(self, kept: Array) -> "Observations":
-        """The observations that a mask keeps. Positions mean what they did."""
+        """The observations that a mask keeps, or at some positions. Lines, fields and traits keep their numbers."""
         arrays = "line", "field", "trait", "value", "variance", "plots", "scored"
         return replace(self, **{name: getattr(self, name)[kept] for name in arrays})
 
