@@ -84,7 +84,7 @@ def solve_whole(
 
     def precondition(flat: Array) -> Array:
         size = flat.std() or 1.0  # the inner tolerance suits a table of variance 1
-        return centred(size * near.solve(flat.reshape(*values.shape, 1) / size, 1e-3).alpha[:, :, 0]).ravel()
+        return centred(size * near.solve(flat.reshape(*values.shape, 1) / size, 1e-5).alpha[:, :, 0]).ravel()
 
     shape = values.size, values.size
     V = LinearOperator(
