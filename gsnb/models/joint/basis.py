@@ -72,7 +72,7 @@ def leading(matrix: Array, most: int) -> tuple[Array, Array]:
     ).astype(vectors.dtype)
 
 # %% ../../../nbs/library/models/joint/basis.ipynb #9d215b93
-def components(profiles: Array, landmarks: Array) -> tuple[Array, Array, Array]:
+def components(profiles: Array, landmarks: Array, most: int) -> tuple[Array, Array, Array]:
     """Φ, Λ and the projection, from the kernel of all lines with those at the positions `landmarks`."""
     centred = profiles - profiles.mean(axis=0, dtype=float).astype(profiles.dtype)
     if len(landmarks) == len(profiles):
@@ -81,11 +81,13 @@ def components(profiles: Array, landmarks: Array) -> tuple[Array, Array, Array]:
         return vectors * np.sqrt(values), values, (vectors - vectors.mean(axis=0)) / np.sqrt(values)
     whiten = CholeskyFactor(profiles[landmarks], 0.01)  # the ridge, for a kernel of low rank
     white = whiten.times(centred.T)
-    values, vectors = leading(gram([white]), MOST_COMPONENTS)
+    values, vectors = leading(gram([white]), most)
     return product(white.T, vectors), values, product(whiten.matrix.T, vectors)
 
 # %% ../../../nbs/library/models/joint/basis.ipynb #1118856f
-def basis_of(base: Relationship, kernel: Kernel, rows: Array, landmarks: Array) -> Basis:
+def basis_of(
+    base: Relationship, kernel: Kernel, rows: Array, landmarks: Array, most: int = MOST_COMPONENTS
+) -> Basis:
     """The basis for the lines `rows`, −1 without markers. The `landmarks` are among them, in the same order."""
     typed, size = rows[rows >= 0], 16 * len(rows) * len(landmarks)
     require_memory(size, f"A joint model of {len(rows):,} lines", FEWER)
@@ -97,7 +99,7 @@ def basis_of(base: Relationship, kernel: Kernel, rows: Array, landmarks: Array) 
             base.block(typed[span], landmarks).astype(np.float32, copy=False), lines, anchors
         )
         own[span] = kernel.variance(lines)
-    found, values, projection = components(profiles, np.flatnonzero(np.isin(typed, landmarks)))
+    found, values, projection = components(profiles, np.flatnonzero(np.isin(typed, landmarks)), most)
     offsets = profiles.mean(axis=0, dtype=float)
     features, remainder = np.zeros((len(rows), len(values)), np.float32), np.ones(len(rows))
     features[rows >= 0], remainder[rows >= 0] = found, remainder_of(own, profiles, offsets, found)

@@ -38,7 +38,8 @@ class Predictor:
         fit = fit_single if len(table.trait) == 1 else partial(fit_several, careful=careful)
         estimates, posterior = fit(base, table, additive, seed)
         fitted = cls(base, table, estimates)
-        fitted.posterior = posterior
+        if posterior:
+            fitted.posterior = posterior
         return fitted
 
     @cached_property
