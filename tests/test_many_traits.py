@@ -52,3 +52,18 @@ def test_a_study_of_many_traits_is_as_without_the_spectrum(wheat, monkeypatch):
     columns = ["predicted", "std_error", "p_top"]
     np.testing.assert_allclose(ours[columns], right[columns], rtol=0, atol=2e-4)
     assert ours["advance"].equals(right["advance"])
+
+
+@pytest.mark.parametrize("model", ["RO", "joint"])
+def test_studying_fewer_traits_changes_neither_the_list_nor_what_it_says(wheat, model):
+    families = pd.Series(np.arange(150) // 30, wheat.markers.index[:150])
+    options = {"model": model, "weights": dict.fromkeys(wheat.phenotypes, 1), "family": families, "folds": 3}
+    whole, brief = (
+        gsnb.select_lines(wheat.markers[:200], wheat.phenotypes[:150], most_studied=most, **options)
+        for most in (None, 2)
+    )
+    for name in "table", "expectation", "families":
+        pd.testing.assert_frame_equal(getattr(brief, name), getattr(whole, name))
+    assert brief.findings == whole.findings
+    assert list(brief.study.summary["trait"]) == list(wheat.phenotypes)[:2]
+    pd.testing.assert_series_equal(brief.study.predictions["p_top"], whole.study.predictions["p_top"][:300])

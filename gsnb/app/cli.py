@@ -208,6 +208,7 @@ def select(
         limits=limit,
         secondary=secondary,
         max_per_family=max_per_family,
+        most_studied=10,  # more than the report draws, and enough to judge the chances
         **data | splits | how,
     )
     report = ranking_report(ranking)

@@ -102,10 +102,7 @@ class MixedModel(Learner):
         return True
 
     def fit(self, training: Training) -> FittedMixedModel:
-        fit = training.equations.gblup(training.y, self.method)
-        if not training.is_final and fit.either_side and fit.either_side[1] < 1.5 * fit.either_side[0]:
-            fit.either_side = ()  # two more factors would move a hidden line's chance of being top by 0.0003
-        return FittedAdditive(self, training, fit)
+        return FittedAdditive(self, training, training.equations.gblup(training.y, self.method))
 
     def restore(self, training: Training, state: Mapping[str, Array]) -> FittedMixedModel:
         return FittedAdditive(self, training, restore_fit(training.equations.form, training.y, state))

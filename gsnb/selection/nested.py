@@ -6,7 +6,7 @@
 __all__ = ['Hidden', 'Outcome', 'Protocol', 'evaluate_split', 'excused', 'cross_validate']
 
 # %% ../../nbs/library/selection/nested.ipynb #ee291b2a
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -86,12 +86,23 @@ class Outcome(NamedTuple):
 # %% ../../nbs/library/selection/nested.ipynb #b4fdaf56
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """What is done on every split. `weights` make an index, which the one selector is also judged on."""
+    """What is done on every split. `weights` make an index, which the one selector is also judged on.
+
+    If only some traits are `studied`, the others and the index get scores alone: no tuned cut, and no probabilities.
+    """
 
     experiment: Experiment
     selectors: Sequence[Selector]
     probabilities: bool = False
     weights: Mapping[str, float] | None = None
+    studied: Collection[str] | None = None
+
+    def for_trait(self, name: str) -> "Protocol":
+        """What is done for one trait, or for the index."""
+        if self.studied is None or name in self.studied:
+            return self
+        selectors = [Selector(each.learner, "threshold", name=each.name) for each in self.selectors]
+        return Protocol(self.experiment, selectors)
 
 # %% ../../nbs/library/selection/nested.ipynb #e9aae6e9
 def _hidden(experiment: Experiment, name: str, split: Split, sets: TrainingSets) -> Hidden:
@@ -180,7 +191,9 @@ def evaluate_split(
 ) -> tuple[list[Outcome], dict[str, str]]:
     """The outcomes of some traits on one split; and, for each that cannot be run, the reason."""
     sets = TrainingSets.of(protocol.experiment, names, split.kept, split.secondary, split.seed)
-    outcomes, failed, index, selector = list[Outcome](), dict[str, str](), None, protocol.selectors[0]
+    outcomes, failed, index = list[Outcome](), dict[str, str](), None
+    for_index = protocol.for_trait(INDEX)
+    selector = for_index.selectors[0]
     if protocol.weights and protocol.weights.keys() <= set(names):
         with excused(INDEX, failed):
             index = IndexTraining(sets, protocol.weights)
@@ -189,16 +202,15 @@ def evaluate_split(
             training = sets.training(name)
             if index and isinstance(selector.cut, Pooled):  # which needs no top lines in every fold
                 index.lend_folds(training)
-            outcomes += _evaluate_trait(
-                protocol, training, _hidden(protocol.experiment, name, split, sets), split, first
-            )
-            if index and (protocol.probabilities or selector.tunes):
+            hidden = _hidden(protocol.experiment, name, split, sets)
+            outcomes += _evaluate_trait(protocol.for_trait(name), training, hidden, split, first)
+            if index and (for_index.probabilities or selector.tunes):
                 index.add(name, training, selector.learner)
     if index and failed:
         failed[INDEX] = "{}: {}".format(*next(iter(failed.items())))
     elif index:
         with excused(INDEX, failed):
-            outcomes.append(_evaluate_index(protocol, index, outcomes))
+            outcomes.append(_evaluate_index(for_index, index, outcomes))
     return [each for each in map(_measured, outcomes) if len(each.scores) > 1], failed
 
 # %% ../../nbs/library/selection/nested.ipynb #a3d4f441

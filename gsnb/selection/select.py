@@ -214,19 +214,22 @@ def select_lines(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
+    most_studied: int | None = None,
 ) -> Ranking:
     """Rank every line that has markers or records, and say which to advance.
 
     `candidates`, ids or a file of them, restricts the list. `count` takes the best so many, in place of the
     model's cut, and `max_per_family` caps each `family`. `weights` make an index of traits, in standard
     deviations, and `limits` such as `"height<=100"` strike lines out. `zones`, a column or a mapping from
-    environments, gives each zone a list. The other options are those of `evaluate`.
+    environments, gives each zone a list. With many traits, `most_studied` saves time: the ranking's `study` then
+    holds only the first so many, and the list and its expectations are the same. The other options are those of `evaluate`.
     """
     selector, *spare = as_selectors(model)
     if spare:
         raise InputError("A list needs one model. To compare several, use evaluate.")
     require_joint([selector], secondary=secondary, zone=None if zones is None else [zones])
     count, cap = whole_count(count, "count"), whole_count(max_per_family, "most for each family")
+    most_studied = whole_count(most_studied, "most traits to study")
     weights, limits = (
         dict({} if weights is None else weights),
         [limits] if isinstance(limits, str) else limits,
@@ -267,7 +270,7 @@ def select_lines(
             )
         kinds = set(ranker.kinds(pool.candidates.lines))
         found, study = validate(
-            inputs, experiment, selector, goal, scheme, kinds, family, progress=progress, **work
+            inputs, experiment, selector, goal, scheme, kinds, family, most_studied, progress=progress, **work
         )
         ranker = replace(ranker, validation=found._replace(warnings=[*caveats(notes), *found.warnings]))
         return replace(

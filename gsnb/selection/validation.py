@@ -40,6 +40,13 @@ def _further_schemes(
     return schemes
 
 # %% ../../nbs/library/selection/validation.ipynb #e5f2df7e
+def _narrowed(study: Study, traits: list[str]) -> Study | None:
+    """The study of these traits alone; None if none of them could be run."""
+    seen, outcomes = study.observations, [each for each in study.outcomes if each.hidden.trait in traits]
+    seen = seen.where(seen.traits.isin(traits)[seen.trait])
+    return replace(study, outcomes=outcomes, observations=seen) if outcomes else None
+
+# %% ../../nbs/library/selection/validation.ipynb #3c3a0b43
 def validate(
     inputs: Inputs,
     experiment: Experiment,
@@ -48,20 +55,25 @@ def validate(
     scheme: Scheme,
     kinds: Collection[str],
     family: Any,
+    most_studied: int | None = None,
     **work: Any,
 ) -> tuple[Validation, Study | None]:
     """Cross-validate a list whose candidates are of these `kinds`."""
     assert isinstance(scheme, HideLines)
     weights = goal.weights if goal.is_index else None
-    outcomes, failed = cross_validate(
-        Protocol(experiment, [selector], True, weights), replace(scheme, keeps_secondary=False), **work
+    studied = list(experiment.traits)[:most_studied]
+    protocol = Protocol(
+        experiment, [selector], True, weights, None if studied == [*experiment.traits] else studied
     )
+    outcomes, failed = cross_validate(protocol, replace(scheme, keeps_secondary=False), **work)
     study = study_of(inputs, (outcomes, failed), scheme, family) if outcomes else None
+    families = study.families if study else None
+    if study and protocol.studied is not None:
+        study = _narrowed(study, studied)
     by_kind = {"untested": outcomes}
     for kind, further in _further_schemes(experiment, goal, scheme, kinds).items():
         parts = replace(experiment, traits={name: experiment.traits[name] for name in goal.weights})
-        protocol = Protocol(parts, [Selector(selector.learner, "threshold")], False, weights)
-        found = cross_validate(protocol, further, **work)[0]
+        found = cross_validate(Protocol(parts, [selector], weights=weights, studied=()), further, **work)[0]
         if len({line for each in found for line in each.hidden.lines}) >= FEWEST_JUDGED:
             by_kind[kind] = found
     own = {
@@ -70,6 +82,4 @@ def validate(
     curves = [curve(found, kind) for kind, found in own.items() if found]
     unchecked = [] if curves else [f"This list could not be checked by cross-validation: {failed[goal.name]}"]
     table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=["lines"])
-    return Validation(
-        [*accuracy_warnings(outcomes), *unchecked], table, study.families if study else None
-    ), study
+    return Validation([*accuracy_warnings(outcomes), *unchecked], table, families), study
