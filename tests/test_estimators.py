@@ -107,6 +107,7 @@ def test_heritability_at_an_edge_gives_finite_results(data, noise, heritability)
         ),
         (lambda X, y: gsnb.GBLUP().fit(gsnb.open_genotypes(X), y), "to_frame"),
         (lambda X, y: gsnb.TGBLUP().fit(X, y > 100), "1 class"),
+        (lambda X, y: gsnb.TGBLUP().fit(X, y > y.mean(), fixed=y), "fixed effects alone"),
     ],
 )
 def test_bad_input_names_its_cause(data, attempt, message):
