@@ -20,6 +20,7 @@ from .forecasts import MOST_CELLS
 from .learners import Learner
 from .mixed_models import KernelMixture
 from .ranker import Ranker
+from .training_sets import FEWEST_NEAR, LINES_NEAR
 
 # %% ../../nbs/library/selection/room.ipynb #042b2b6a
 class Job(NamedTuple):
@@ -53,6 +54,7 @@ def _numbers_held(learner: Learner, job: Job) -> float:
     """At the peak of a learner's fit."""
     lines, markers = job.lines, job.relationship.n_features or job.lines
     additive = (9 if learner.classifies else 6) * min(lines, markers) ** 2
+    additive += 3 * lines**2 * (job.traits >= FEWEST_NEAR and lines in LINES_NEAR)  # their spectrum
     landmarks = min(lines, MOST_LANDMARKS) * (4 * lines + 8 * min(lines, MOST_LANDMARKS))
     if isinstance(learner, KernelMixture):
         low_rank = landmarks + 8 * (markers + MOST_COMPONENTS) ** 2 + 2**26

@@ -131,11 +131,11 @@ class SeveralResponses:
         equations, features = self.equations, self.basis.features
         z = signs(rng, (features.shape[1], len(self.G), count), features)
         e = signs(rng, (*self.table.values.shape, count), features)
-        weighed = equations.centre(self.blocks.root_times(e))[0]
-        real, fitted = np.zeros_like(z), np.zeros_like(e)
-        equations.iterate(real, fitted, z + equations.gather(weighed), 1e-4)
         root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(len(self.G))).astype(e.dtype)
         balanced = equations.shrinkage * (z + equations.L.T @ root @ over_lines(features.T, e))
+        right = z + equations.gather(equations.centre(self.blocks.root_times(e))[0])
+        real, fitted = np.zeros_like(z), np.multiply(e, 0, out=e)  # in e's place, as tables can be large
+        equations.iterate(real, fitted, right, 1e-4)
         return Draws(real, balanced, -equations.weigh(fitted)[1])
 
     def _draws_needed(self, real: Array, balanced: Array) -> int:
