@@ -135,3 +135,9 @@ def test_a_hidden_line_does_not_decide_whether_a_field_is_flat(network):
     failed.loc[failed["line"].isin(before.query("fold == 1")["line"].unique()[:1]), "yield"] = 1.0
     assert failed["yield"].sum() == 1
     assert_only_other_folds_move(before, study(markers, pd.concat([cells, failed])), 1)
+
+
+def test_forward_needs_a_line_that_is_new_in_a_later_year(network):
+    markers, cells = network
+    with pytest.raises(gsnb.InputError, match="none of its lines is new in a later year"):
+        study(markers, cells[cells["line"] < "L080"], forward="year")

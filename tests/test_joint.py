@@ -213,7 +213,7 @@ def test_beyond_the_exact_size_it_is_as_accurate_as_gblup(many_lines, monkeypatc
     ours, theirs = (np.corrcoef(each[new], merit[new])[0, 1] for each in (found.mean, plain))
     dense = dense_prediction(fit.total, lines, new_environment(fit.table, fit.G, fit.R))
 
-    assert fit.summary.regime == regime and ours > theirs - 0.01
+    assert fit.converged and fit.summary.regime == regime and ours > theirs - 0.01
     assert np.allclose(found.mean, dense[0], atol=0.02)
     assert np.allclose(fit.together(lines)[0], [fit.breeding_values(lines), found], atol=1e-4)
     again = restore_joint(base, responses, fit.state())
