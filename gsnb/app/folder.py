@@ -36,7 +36,7 @@ def _as_written(column: pd.Series) -> Any:
     if column.dtype.kind == "f":  # one format for all the numbers is faster than one for each
         numbers = tuple(column.to_numpy(float, na_value=np.nan).tolist())
         return (("%.10g," * len(numbers)) % numbers).replace("nan", "").split(",")[:-1]
-    if column.dtype.kind == "O" and any(guarded(value) is not value for value in column.unique()):
+    if column.dtype.kind == "O" and any(guarded(value) is not value for value in column.unique().tolist()):
         column = column.map(guarded)
     return column.to_numpy(object, na_value="").tolist()
 

@@ -56,7 +56,7 @@ def locate(ids: Sequence[str], known: Sequence[str]) -> Array:
     """
     free = {name: place for place, name in enumerate(known)}
     places = np.array([free.pop(name, -1) for name in ids], dtype=np.intp)
-    if left := {row: id_key(ids[row]) for row in np.flatnonzero(places < 0).tolist()}:
+    if free and (left := {row: id_key(ids[row]) for row in np.flatnonzero(places < 0).tolist()}):
         wanted, offered = Counter(left.values()), Counter(map(id_key, free))
         by_key = {id_key(name): place for name, place in free.items()}
         for row, key in left.items():

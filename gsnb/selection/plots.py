@@ -79,7 +79,7 @@ def ranking_plot(
 ) -> Figure:
     """From a table with `line`, `predicted`, `std_error` and `advance`, best line first; and the checks' means."""
     figure, (left, right) = canvas(1, 2, size=(10, 4.6))
-    groups = [table["predicted"][table["advance"] == chosen] for chosen in (True, False)]
+    groups = [table["predicted"][table["advance"] == chosen].to_numpy() for chosen in (True, False)]
     left.hist(
         groups,
         bins=min(40, len(table)),

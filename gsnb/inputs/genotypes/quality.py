@@ -44,7 +44,8 @@ def tally(source: Genotypes, reference: Array, classes: int = 0) -> tuple[Array,
     """
     rows, columns = np.arange(len(source.lines)), np.arange(len(source.markers))
     calls, sums = np.full(len(rows), len(columns)), np.zeros((3 + classes, len(columns)))
-    for span in spans(len(columns), len(rows), cells=2**21):
+    cells = min(max(2**21, 128 * len(rows)), 2**24)  # for the cache; but each read has a cost for each line
+    for span in spans(len(columns), len(rows), cells):
         block = source.read(rows, columns[span])
         dosages, missing = block[as_slice(reference)], np.isnan(block)
         sums[0, span] = len(reference)
