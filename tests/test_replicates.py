@@ -62,7 +62,9 @@ def test_growth_stages_are_traits():
 
 
 def test_each_replicate_may_have_its_own_block_and_traits():
-    book = wide("yield_R1,yield_R2,yield_R3").assign(Block_R1=1, Block_R2=2, Block_R3=3, oil=WIDE[2].to_numpy())
+    book = wide("yield_R1,yield_R2,yield_R3").assign(
+        Block_R1=1, Block_R2=2, Block_R3=3, oil=WIDE[2].to_numpy()
+    )
     trial = read_trial(book, traits=["yield", "oil"])
     assert trial.layout["block"][:3].tolist() == ["1", "2", "3"]
     assert trial.values["oil"][:3].tolist() == [WIDE[2].iloc[0]] * 3
@@ -78,7 +80,9 @@ def test_the_command_writes_the_same_means(tmp_path, monkeypatch):
     for name, book in {"long": LONG, "wide": wide("yield_Rep1,yield_Rep2,yield_Rep3")}.items():
         book.to_csv(f"{name}.csv", index=False)
         main(["trials", "--phenotypes", f"{name}.csv", "--out", name])
-    found, expected = (pd.read_csv(f"{name}/means.csv", index_col="line").sort_index() for name in ("wide", "long"))
+    found, expected = (
+        pd.read_csv(f"{name}/means.csv", index_col="line").sort_index() for name in ("wide", "long")
+    )
     pd.testing.assert_frame_equal(found, expected)
 
 
