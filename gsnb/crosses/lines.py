@@ -18,6 +18,7 @@ import pandas as pd
 from ..basics.arrays import Array
 from ..basics.messages import InputError, note
 from .coancestry import Coancestry, from_genotypes, from_kinship
+from .pairs import PARENT
 from ..inputs.genotypes.source import CentredMarkers, Genotypes
 from ..inputs.ids import locate, resolve
 from ..inputs.matching import match_lines
@@ -44,11 +45,7 @@ class Lines:
     def named(self, ids: Any, aliases: Mapping[str, str]) -> Array:
         """The sorted positions of some ids, or of those in a file."""
         ids = read_ids(ids) if isinstance(ids, str | PathLike) else ids
-        return np.unique(
-            self.names.get_indexer(
-                resolve(ids, self.names, "parent in the model or --genotypes named", aliases)
-            )
-        )
+        return np.unique(self.names.get_indexer(resolve(ids, self.names, PARENT, aliases)))
 
     def coancestry(self, centre: Array) -> Coancestry:
         """Centred on the lines at these sorted positions."""

@@ -83,9 +83,8 @@ class FittedJoint(Fitted):
         lines, responses = self._lines(candidates), self.table.responses
         among = [(responses.trait == 0) & zone[responses.environment] for zone in zones]
         predictions, by_response = self.fit.together(lines, among, cells, candidates.relationship)
-        return [*map(self._forecast, predictions)], self._target_cells(
-            lines, *by_response
-        ) if by_response else []
+        tables = self._target_cells(lines, *by_response) if by_response else []
+        return [self._forecast(each) for each in predictions], tables
 
     def additive_score(self, candidates: Candidates) -> Array:
         return self.fit.predict_additive(self._lines(candidates), candidates.relationship)

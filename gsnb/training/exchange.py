@@ -9,15 +9,10 @@ __all__ = ['swap_gains', 'update_for_swap', 'exchange', 'starting_set', 'optimis
 import numpy as np
 from scipy.linalg.blas import dgemm, dgemv
 
-from ..basics.arrays import Array, product
+from ..basics.arrays import Array, add_product, product
 from ..inputs.genotypes.source import spans
 from .genetic import cross
 from .problem import DesignProblem, EffectsCovariance
-
-# %% ../../nbs/library/training/exchange.ipynb #c0cbd439
-def _add_product(matrix: Array, left: Array, right: Array) -> None:
-    """Add `left.T @ right` to a row-major `matrix`, in place."""
-    dgemm(1.0, right.T, left.T, 1.0, matrix.T, trans_b=True, overwrite_c=True)
 
 # %% ../../nbs/library/training/exchange.ipynb #51650105
 def _squares(matrix: Array) -> Array:
@@ -31,8 +26,8 @@ def _gains(between: Array, own: Array, C: Array) -> Array:
     leaving, entering = 1 - own[:size], 1 + own[size:]
     above, below = dgemm(2.0, C[size:].T, C[:size].T, trans_a=True).T, between * between
     above *= between
-    _add_product(above, np.array([leaving, -b[:size]]), np.array([b[size:], entering]))
-    _add_product(below, leaving[None], entering[None])
+    add_product(above, np.array([leaving, -b[:size]]).T, np.array([b[size:], entering]))
+    add_product(below, leaving[:, None], entering[None])
     above /= below
     return np.asarray(above)
 
@@ -68,8 +63,8 @@ def update_for_swap(a: Array, C: Array, i: int, j: int) -> None:
     U, V = a.take((i, j), axis=0), C.take((i, j), axis=0)
     leaving, entering, shared = a.item(i, i) - 1, a.item(j, j) + 1, a.item(i, j)
     minus_P = np.array([[-entering, shared], [shared, -leaving]]) / (leaving * entering - shared**2) @ U
-    _add_product(a, minus_P, U)
-    _add_product(C, minus_P, V)
+    add_product(a, minus_P.T, U)
+    add_product(C, minus_P.T, V)
 
 # %% ../../nbs/library/training/exchange.ipynb #5bfcd3ab
 def _short_list(

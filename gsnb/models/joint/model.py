@@ -147,12 +147,15 @@ class JointFit:
     ) -> tuple[list[Prediction], tuple[Array, Array] | None]:
         """In one pass: `breeding_values`, `moments` overall and in each zone, and if asked the `cells` with errors."""
         one_fit = self.additive is self.total
-        wanted = [self._breeding_targets()] * one_fit + [self._targets(among) for among in (None, *zones)]
-        parts = zip(*wanted, *[each_column(self.table, self.G, self.R)] * cells, strict=True)
-        targets = Targets(*(np.concatenate(part, axis=-1) for part in parts))
+        wanted = [self._targets(among) for among in (None, *zones)]
+        if one_fit:
+            wanted.insert(0, self._breeding_targets())
+        columns = [each_column(self.table, self.G, self.R)] if cells else []
+        targets = Targets(*(np.concatenate(part, axis=-1) for part in zip(*wanted, *columns, strict=True)))
         found = np.array(self.total.moments(targets, lines, relationship))
-        apart = [] if one_fit else [self.breeding_values(lines, relationship)]
-        predictions = apart + [Prediction(*found[:, :, at]) for at in range(len(wanted))]
+        predictions = [Prediction(*found[:, :, at]) for at in range(len(wanted))]
+        if not one_fit:
+            predictions.insert(0, self.breeding_values(lines, relationship))
         return predictions, self._by_response(*found[:2, :, len(wanted) :]) if cells else None
 
     @cached_property

@@ -116,12 +116,9 @@ class SeveralResponses:
 
     def _place(self, profiled: Profiled) -> tuple[Array, Array]:
         """The features and the remainder of some lines. The basis has those of the table's own."""
-        basis, new = self.basis, profiled.tested < 0
-        features, remainder = basis.features[profiled.tested], basis.remainder[profiled.tested]
-        if new.any():
-            profiles = self._to_landmarks(profiled.profiles[as_slice(np.flatnonzero(new))])
-            features[new], remainder[new] = basis.place(profiles, self.kernel.variance(profiled.lines)[new])
-        return features, remainder
+        if (profiled.tested >= 0).all():
+            return self.basis.features[profiled.tested], self.basis.remainder[profiled.tested]
+        return self.basis.place(self._to_landmarks(profiled.profiles), self.kernel.variance(profiled.lines))
 
     def _blocks(self, observed: Array) -> LineBlocks:
         groups, basis = cells_by_count(observed), self.basis
@@ -226,6 +223,5 @@ def fit_several(
     solution = final_solution(posterior, start)
     solution["converged"] &= choice.converged and settled
     chosen = choice.kernel, choice.shares, choice.leads, choice.probabilities
-    return Estimates(
-        *chosen, G=G, R=R, by_markers=by_markers, seed=seed, **solution
-    ), None if coarse else posterior
+    estimates = Estimates(*chosen, G=G, R=R, by_markers=by_markers, seed=seed, **solution)
+    return estimates, None if coarse else posterior

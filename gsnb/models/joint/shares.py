@@ -32,9 +32,8 @@ class LineMeans(NamedTuple):
     shape: Array  # h
     counts: Array  # of the Dirichlet prior on the kernels
     residual: float = 0.4  # a first guess at σ²_r
-    last_gain: float = (
-        1.0  # a step that promises less log likelihood is the last; it leaves about a fifth as much
-    )
+    # A step that promises less log likelihood than this is the last; it leaves about a fifth as much.
+    last_gain: float = 1.0
 
     def sample(self, most: int, rng: np.random.Generator) -> "LineMeans":
         """At most so many of the lines, at random."""
