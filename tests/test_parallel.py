@@ -4,10 +4,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gsnb
-from gsnb.basics.parallel import run_tasks
+from gsnb.basics.parallel import one_pool, run_tasks
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,23 @@ def test_workers_share_the_cores_out(monkeypatch):
         return max(pool["num_threads"] for pool in threadpool_info())
 
     assert max(run_tasks(threads, None, [()] * 4, jobs=2)) <= max(os.cpu_count() // 2, 1)
+
+
+def blas_threads():
+    """By the folder that holds each BLAS."""
+    return {Path(each["filepath"]).parent.name: each["num_threads"] for each in threadpool_info()}
+
+
+def test_one_pool_holds_numpys_threads_alone_until_the_last_call_ends():
+    if not {"numpy.libs", "scipy.libs"} <= blas_threads().keys():
+        pytest.skip("NumPy and SciPy do not each carry a BLAS")
+    with threadpool_limits(2):
+        before = blas_threads()
+        with pytest.raises(ZeroDivisionError), one_pool:
+            one_pool(blas_threads)()
+            during = blas_threads()
+            raise ZeroDivisionError
+        assert during == before | {"numpy.libs": 1} != before and blas_threads() == before
 
 
 def test_a_cluster_finishes_the_study_when_a_worker_dies(network, tmp_path):

@@ -14,6 +14,7 @@ import numpy as np
 
 from ...basics.arrays import Array, product
 from ...basics.messages import InputError
+from ...basics.parallel import one_pool
 from ...concepts.gblup import Prediction
 from ..grm import marker_blocks
 from .estimates import as_arrays, from_arrays
@@ -69,6 +70,7 @@ class JointFit:
             *(each[:, 0] for each in self.total.moments(self._targets(among), lines, relationship))
         )
 
+    @one_pool
     def held_out(self, folds: Array) -> Array:
         """`predict` for each training line with the target records of its fold hidden; NaN in fold −1."""
         return self.total.posterior.held_out(folds, self._targets())
@@ -94,6 +96,7 @@ class JointFit:
         return mean[:, column] + self.responses.levels, np.sqrt(variance + self.table.interaction)[:, column]
 
     @cached_property
+    @one_pool
     def correlations(self) -> Array:
         """Genetic correlations between the responses, among the tested lines.
 

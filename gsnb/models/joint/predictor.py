@@ -13,6 +13,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...basics.arrays import Array, product
+from ...basics.parallel import one_pool
 from ...concepts.gblup import Prediction
 from ...inputs.genotypes.source import spans
 from .blocks import LineBlocks, cells_by_count
@@ -34,6 +35,7 @@ class Predictor:
     estimates: Estimates
 
     @classmethod
+    @one_pool
     def fit(cls, base: Relationship, table: Table, additive: bool, seed: int, careful: bool) -> "Predictor":
         fit = fit_single if len(table.trait) == 1 else partial(fit_several, careful=careful)
         estimates, posterior = fit(base, table, additive, seed)
@@ -108,6 +110,7 @@ class Predictor:
         explained = np.outer(shared, np.sum(slopes * targets.genetic, axis=0)) + np.sum(c * own, axis=1)
         return estimated + np.maximum(prior - explained, 0), prior
 
+    @one_pool
     def predict(self, targets: Targets, lines: Lines, relationship: Relationship | None = None) -> Array:
         """Lines × targets."""
         mean = np.empty((len(lines.rows), len(targets.level)))
@@ -115,6 +118,7 @@ class Predictor:
             mean[at] = self._mean(targets, lines.tested[at], profiled)
         return mean
 
+    @one_pool
     def moments(self, targets: Targets, lines: Lines, relationship: Relationship | None = None) -> Prediction:
         """The same, with error variances and reliabilities."""
         mean, variance, prior = np.empty((3, len(lines.rows), len(targets.level)))
