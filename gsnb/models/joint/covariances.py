@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...basics.arrays import Array, product
+from ...basics.arrays import Array, gram, product
 from .basis import Basis
-from .blocks import LineBlocks, cells_by_count
-from .equations import Equations, Solved, over_lines, power
+from .blocks import CellIndex, LineBlocks
+from .equations import Equations, Solved, over_lines, over_responses, power
 from .responses import Table
 
 # %% ../../../nbs/library/models/joint/covariances.ipynb #c6b570ac
@@ -47,41 +47,41 @@ def relative_size(moves: Array, total: Array) -> float:
     return float(np.linalg.norm(whiten @ moves @ whiten) / len(total) ** 0.5)
 
 # %% ../../../nbs/library/models/joint/covariances.ipynb #642a3118
-def signs(rng: np.random.Generator, shape: tuple[int, ...], like: Array) -> Array:
-    """Independent draws of ±1, in the precision of another array."""
-    return (2 * rng.integers(2, size=shape, dtype=np.int8) - 1).astype(like.dtype)
+def signs(rng: np.random.Generator, rows: int, tables: int, responses: int) -> Array:
+    """A batch of tables of independent draws of ±1."""
+    drawn = 2 * rng.integers(2, size=(rows, responses, tables), dtype=np.int8) - 1
+    return drawn.swapaxes(1, 2).astype(np.float32, order="C")
 
 # %% ../../../nbs/library/models/joint/covariances.ipynb #e5a9ab25
 def crossed(tables: Array) -> Array:
     """X′X for the first of a batch of tables, and its mean over the others."""
-    stacked = np.moveaxis(tables, 2, 0).reshape(-1, tables.shape[1])
-    first, others = stacked[: len(tables)], stacked[len(tables) :]
-    return np.array([product(first.T, first), product(others.T, others) / (tables.shape[2] - 1)], float)
+    first, others = tables[:, 0], tables[:, 1:].reshape(-1, tables.shape[2])
+    return np.array([gram([first.T]), gram([others.T]) / (tables.shape[1] - 1)], float)
 
 # %% ../../../nbs/library/models/joint/covariances.ipynb #fbc9b28e
 class Simulation:
     """A and M at any G and R, from so many `draws`. Each solution starts from the last."""
 
     def __init__(self, table: Table, basis: Basis, draws: int, rng: np.random.Generator) -> None:
-        self.table, self.basis, self.groups = table, basis, cells_by_count(table.observed)
-        features, shape = basis.features, (*table.values.shape, draws)
-        self._genetic = over_lines(features, signs(rng, (features.shape[1], *shape[1:]), features))
-        self._genetic += np.sqrt(basis.remainder)[:, None, None] * signs(rng, shape, features)
-        self._residual, self._noise = signs(rng, shape, features), signs(rng, shape, features)
-        self._noise *= np.sqrt(table.errors)[:, :, None]
-        self._real = np.nan_to_num(table.values)[:, :, None].astype(features.dtype)
+        self.table, self.basis, self.index = table, basis, CellIndex(table.observed)
+        n, t = table.values.shape
+        self._genetic = over_lines(basis.features, signs(rng, len(basis.values), draws, t))
+        self._genetic += np.sqrt(basis.remainder)[:, None, None] * signs(rng, n, draws, t)
+        self._residual = signs(rng, n, draws, t)
+        self._noise = self.index.of(signs(rng, n, draws, t)) * np.sqrt(self.index.of(table.errors))
         self.last: Solved | None = None
 
     def moments(self, G: Array, R: Array) -> tuple[Array, Array]:
         """A and M, each as a stack of that for G and that for R."""
-        basis, dtype = self.basis, self._real.dtype
-        drawn = power(G, 0.5).astype(dtype) @ self._genetic + power(R, 0.5).astype(dtype) @ self._residual
-        blocks = LineBlocks(self.groups, self.table.errors, basis.remainder, G, R, dtype)
-        tables = np.concatenate([self._real, drawn + self._noise], axis=2)
-        self.last = Equations(basis, blocks, G, self.table.design).solve(tables, 1e-3, self.last)
-        alpha, shared = self.last.alpha, np.linalg.inv(G).astype(dtype) @ self.last.coefficients  # Φ′α
-        own = np.sqrt(basis.remainder, dtype=dtype)[:, None, None] * alpha
-        observed, expected = np.stack([crossed(shared) + crossed(own), crossed(alpha)], axis=1)
+        table, basis, index, dtype = self.table, self.basis, self.index, self.basis.features.dtype
+        drawn = index.of(over_responses(self._genetic, power(G, 0.5)))
+        drawn += index.of(over_responses(self._residual, power(R, 0.5)))
+        blocks = LineBlocks(index, table.errors, basis.remainder, G, R, dtype)
+        cells = np.hstack([index.of(table.values), drawn + self._noise], dtype=dtype)
+        self.last = Equations(basis, blocks, G, table.design).solve(cells, 1e-3, self.last)
+        shared, alpha = over_responses(self.last.coefficients, np.linalg.inv(G)), self.last.alpha  # Φ′α
+        own = index.tables(np.sqrt(basis.remainder, dtype=dtype)[index.line, None] * alpha)
+        observed, expected = np.stack([crossed(shared) + crossed(own), crossed(index.tables(alpha))], axis=1)
         return observed, expected
 
 # %% ../../../nbs/library/models/joint/covariances.ipynb #ed075a25

@@ -16,7 +16,7 @@ from ...basics.arrays import Array, product
 from ...basics.parallel import one_pool
 from ...concepts.gblup import Prediction
 from ...inputs.genotypes.source import spans
-from .blocks import LineBlocks, cells_by_count
+from .blocks import CellIndex, LineBlocks
 from .estimates import Estimates, Posterior, Profiled
 from .kernel import Described
 from .responses import Lines, Table
@@ -97,9 +97,11 @@ class Predictor:
     def _errors(self, targets: Targets, tested: Array, profiled: Profiled | None) -> tuple[Array, Array]:
         """The error variance and the prior variance, as lines × targets."""
         found, table, posterior = self.estimates, self.table, self.posterior
-        groups = cells_by_count(~np.isnan(table.values[tested]) & (tested >= 0)[:, None])
+        index = CellIndex(~np.isnan(table.values[tested]) & (tested >= 0)[:, None])
         c = posterior.remainder[tested, None, None] * targets.genetic + targets.residual
-        own = LineBlocks(groups, table.errors[tested], posterior.remainder[tested], found.G, found.R).times(c)
+        blocks = LineBlocks(index, table.errors[tested], posterior.remainder[tested], found.G, found.R)
+        own, cells = np.zeros_like(c), (index.line, index.column)
+        own[cells] = blocks.times(c[cells])
         slopes, means = np.linalg.solve(found.G, targets.genetic), targets.means - own
         if profiled is None:
             estimated = np.sum(posterior.means_covariance @ means * means, axis=1)

@@ -17,9 +17,9 @@ import numpy as np
 from ...basics.arrays import Array, product
 from ...inputs.genotypes.source import as_slice, spans
 from .basis import MOST_COMPONENTS, MOST_LANDMARKS, Basis, basis_of
-from .blocks import FoldBlocks, LineBlocks, cells_by_count
+from .blocks import CellIndex, FoldBlocks, LineBlocks
 from .covariances import estimate_covariances, signs
-from .equations import Equations, Solved, over_lines
+from .equations import Equations, Solved, over_lines, over_responses
 from .estimates import Estimates, Profiled, on_marker_side
 from .kernel import Kernel, evenly
 from .responses import Table, pool
@@ -88,7 +88,7 @@ class Draws(NamedTuple):
 
     real: Array
     balanced: Array
-    mean_shifts: Array  # what each real draw does to the estimate of μ, as responses × draws
+    mean_shifts: Array  # what each real draw does to the estimates of the traits' means, as traits × draws
 
 # %% ../../../nbs/library/models/joint/several.ipynb #2cd8b67e
 FEWEST_DRAWS, MOST_DRAWS = 16, 200
@@ -104,8 +104,8 @@ class SeveralResponses:
         self.G, self.R, self.seed, self.remainder = G, R, seed, basis.remainder
         self.blocks = self._blocks(table.observed)
         self.equations = Equations(basis, self.blocks, G, table.design)
-        (self.means_covariance,) = self.equations.means_covariance
-        self.values = np.nan_to_num(table.values)[:, :, None]
+        self.means_covariance = table.design @ self.equations.traits_covariance[0] @ table.design.T
+        self.values = self.blocks.index.of(table.values)
 
     def _to_landmarks(self, profiles: Array) -> Array:
         landmarks = landmarks_of(self.table)
@@ -121,17 +121,17 @@ class SeveralResponses:
         return self.basis.place(self._to_landmarks(profiled.profiles), self.kernel.variance(profiled.lines))
 
     def _blocks(self, observed: Array) -> LineBlocks:
-        groups, basis = cells_by_count(observed), self.basis
-        return LineBlocks(groups, self.table.errors, basis.remainder, self.G, self.R, basis.features.dtype)
+        index, basis = CellIndex(observed), self.basis
+        return LineBlocks(index, self.table.errors, basis.remainder, self.G, self.R, basis.features.dtype)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Draws:
-        equations, features = self.equations, self.basis.features
-        z = signs(rng, (features.shape[1], len(self.G), count), features)
-        e = signs(rng, (*self.table.values.shape, count), features)
-        root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(len(self.G))).astype(e.dtype)
-        balanced = equations.shrinkage * (z + equations.L.T @ root @ over_lines(features.T, e))
+        equations, features, t = self.equations, self.basis.features, len(self.G)
+        z, e = (signs(rng, rows, count, t) for rows in features.shape[::-1])
+        root = np.linalg.cholesky(equations.mean_precision + 1e-9 * np.eye(t))
+        balanced = equations.shrinkage * (z + over_responses(over_lines(features.T, e), root.T @ equations.L))
+        e = equations.index.of(e)
         right = z + equations.gather(equations.centre(self.blocks.root_times(e))[0])
-        real, fitted = np.zeros_like(z), np.multiply(e, 0, out=e)  # in e's place, as tables can be large
+        real, fitted = np.zeros_like(z), np.zeros_like(e)
         equations.iterate(real, fitted, right, 1e-4)
         return Draws(real, balanced, -equations.weigh(fitted)[1])
 
@@ -148,40 +148,39 @@ class SeveralResponses:
         parts = [first := self._draw(FEWEST_DRAWS, rng)]
         more = max(self._draws_needed(first.real, first.balanced) - FEWEST_DRAWS, 0)
         parts += [self._draw(span.stop - span.start, rng) for span in spans(more, self.table.values.size)]
-        return Draws(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        return Draws(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True)))
 
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
         (features, remainder), equations = self._place(profiled), self.equations
-        turned = (loadings.swapaxes(1, 2) @ equations.L).astype(features.dtype)
-        balanced = (turned**2 @ over_lines(features**2, equations.shrinkage))[:, :, 0]
-        if turned.shape[1] < turned.shape[2] and (turned == turned[0]).all():  # as for untested lines
-            real, control = (over_lines(features, turned[0] @ U) for U in self.draws[:2])
+        turned = over_responses(loadings.swapaxes(1, 2).astype(features.dtype), equations.L).swapaxes(1, 2)
+        balanced = (over_lines(features**2, equations.shrinkage) @ turned**2)[:, 0]
+        if turned.shape[2] < turned.shape[1] and (turned == turned[0]).all():  # as for untested lines
+            real, control = (over_lines(features, over_responses(U, turned[0])) for U in self.draws[:2])
         else:
-            real, control = (turned @ over_lines(features, U) for U in self.draws[:2])
-        real += means.swapaxes(1, 2).astype(real.dtype) @ self.draws.mean_shifts
-        variance = balanced * np.sum(real**2, axis=2) / np.maximum(np.sum(control**2, axis=2), 1e-36)
-        variance = variance + np.sum(self.means_covariance @ means * means, axis=1)
+            real, control = (over_lines(features, U) @ turned for U in self.draws[:2])
+        by_trait = self.table.design.T @ means
+        real += self.draws.mean_shifts.T @ by_trait.astype(real.dtype)
+        variance = balanced * np.sum(real**2, axis=1) / np.maximum(np.sum(control**2, axis=1), 1e-36)
+        variance = variance + np.sum(equations.traits_covariance @ by_trait * by_trait, axis=1)
         return variance, np.einsum("ij,ij->i", features, features), remainder
 
     def among_lines(self) -> Array:
         equations, values = self.equations, self.basis.values
-        B, L = equations.solve(self.values, 1e-5).coefficients[:, :, 0].astype(float), equations.L
-        shared = B.T * values @ B + L * (values @ equations.shrinkage[:, :, 0]) @ L.T
+        B, L = equations.solve(self.values, 1e-5).coefficients[:, 0].astype(float), equations.L
+        shared = B.T * values @ B + L * (values @ equations.shrinkage[:, 0]) @ L.T
         return np.asarray(shared / len(self.remainder) + self.remainder.mean() * self.G)
 
     def held_out(self, folds: Array, targets: Targets) -> Array:
         table, basis, lines = self.table, self.basis, np.flatnonzero(folds >= 0)
-        held = folds[:, None] == np.arange(max(folds.max() + 1, 1))
-        blocks = FoldBlocks(self.blocks, self._blocks(table.observed & (table.trait > 0)), held)
-        tables = np.repeat(self.values, held.shape[1], axis=2)
-        solved = Equations(basis, blocks, self.G, table.design).solve(tables, 1e-5)
+        left = self._blocks(table.observed & (table.trait > 0) & (folds >= 0)[:, None])
+        blocks = FoldBlocks(self.blocks, left, folds)
+        cells = np.repeat(self.values, blocks.held.shape[1], axis=1)
+        solved = Equations(basis, blocks, self.G, table.design).solve(cells, 1e-5)
         slopes = np.linalg.solve(self.G, targets.genetic[:, 0])
-        shared = product(basis.features, slopes @ solved.coefficients) + targets.means[:, 0] @ solved.means
+        shared = product(basis.features, solved.coefficients @ slopes) + targets.means[:, 0] @ solved.means
         own = np.outer(basis.remainder[lines], targets.genetic) + targets.residual[:, 0]
-        predicted = np.full(len(folds), np.nan)
-        predicted[lines] = shared[lines, folds[lines]] + np.sum(
-            solved.alpha[lines, :, folds[lines]] * own, axis=1
-        )
+        predicted, at = np.full(len(folds), np.nan), (lines, folds[lines])
+        predicted[lines] = shared[at] + np.sum(blocks.index.tables(solved.alpha)[at] * own, axis=1)
         return np.asarray(predicted + targets.level)
 
 # %% ../../../nbs/library/models/joint/several.ipynb #dc48aeeb
@@ -194,12 +193,9 @@ def final_solution(posterior: SeveralResponses, start: Solved) -> dict[str, Any]
         (_, weights, intercept), remainder = centred_times(whole, alpha @ posterior.G), whole.remainder
     else:
         solved = posterior.equations.solve(posterior.values, 1e-8, start)
-        alpha, means, converged = (
-            solved.alpha[:, :, 0].astype(float),
-            solved.means[:, 0].astype(float),
-            solved.converged,
-        )
-        weights = product(basis.projection, solved.coefficients[:, :, 0]).astype(float)
+        alpha = posterior.blocks.index.tables(solved.alpha)[:, 0].astype(float)
+        means, converged = solved.means[:, 0], solved.converged
+        weights = product(basis.projection, solved.coefficients[:, 0]).astype(float)
         intercept, remainder = -basis.offsets @ weights, basis.remainder
     names = "weights", "intercept", "means", "alpha", "remainder", "converged"
     return dict(zip(names, (weights, intercept, means, alpha, remainder, converged), strict=True))

@@ -11,7 +11,7 @@ import numpy as np
 from ...basics.arrays import Array, product
 from ...basics.memory import require_memory
 from ...inputs.genotypes.source import spans
-from .equations import Equations
+from .equations import Equations, over_responses
 from .kernel import Kernel
 from .responses import Table
 from ..relationship import FEWER, Relationship
@@ -67,31 +67,30 @@ def solve_whole(
     whole: WholeKernel, table: Table, G: Array, R: Array, near: Equations
 ) -> tuple[Array, Array, bool]:
     """α and μ for the whole kernel, from equations that are `near` it; and whether they converged."""
-    from scipy.sparse.linalg import LinearOperator, cg
+    index = near.index
+    X, errors = table.design[index.column], index.of(table.errors)
+    to_means = (X / np.sum(X**2, axis=0)).T
 
-    observed, values = table.observed, np.nan_to_num(table.values)
-
-    def covariance_times(alpha: Array) -> Array:
+    def covariance_times(cells: Array) -> Array:
+        alpha = index.tables(cells)[:, 0]
         genetic = centred_times(whole, alpha)[0] + whole.remainder[:, None] * alpha
-        return np.asarray(genetic @ G + alpha @ R + table.errors * alpha)
-
-    def means(cells: Array) -> Array:
-        design, totals = table.design, cells.sum(axis=0, where=observed)
-        return np.asarray(design @ (totals @ design / (observed.sum(axis=0) @ design**2)))
+        return np.asarray(index.of(over_responses(genetic, G) + over_responses(alpha, R)) + errors * cells)
 
     def centred(cells: Array) -> Array:
-        return np.asarray(observed * (cells - means(cells)))
+        return np.asarray(cells - X @ (to_means @ cells))
 
-    def precondition(flat: Array) -> Array:
-        size = flat.std() or 1.0  # the inner tolerance suits a table of variance 1
-        return centred(size * near.solve(flat.reshape(*values.shape, 1) / size, 1e-5).alpha[:, :, 0]).ravel()
-
-    shape = values.size, values.size
-    V = LinearOperator(
-        shape, lambda flat: centred(covariance_times(flat.reshape(values.shape))).ravel(), dtype=float
-    )
-    flat, failed = cg(
-        V, centred(values).ravel(), rtol=1e-3, maxiter=100, M=LinearOperator(shape, precondition, dtype=float)
-    )
-    alpha = flat.reshape(values.shape)
-    return alpha, means(values - covariance_times(alpha)), not failed
+    left = index.of(table.values)  # y − Vα
+    residual, (alpha, direction, image), bend = centred(left), np.zeros((3, *left.shape)), 1.0
+    enough = 1e-3 * np.linalg.norm(residual)
+    for _ in range(100):
+        if converged := bool((size := np.linalg.norm(residual)) <= enough):
+            break
+        # The inner tolerance suits a table of variance 1.
+        solved = centred(near.solve(residual * (table.values.size**0.5 / size), 1e-5).alpha)
+        direction = solved - np.vdot(solved, image) / bend * direction
+        image = covariance_times(direction)
+        step = np.vdot(direction, residual) / (bend := np.vdot(direction, image))
+        alpha += step * direction
+        left -= step * image
+        residual = centred(left)
+    return index.tables(alpha)[:, 0], table.design @ (to_means @ left)[:, 0], converged
