@@ -17,6 +17,7 @@ from gsnb.models.joint.kernel import Kernel
 from gsnb.models.joint.model import Lines, fit_joint, restore_joint
 from gsnb.models.joint.responses import tabulate
 from gsnb.models.joint.targets import each_column, new_environment
+from gsnb.models.joint.whole import WholeKernel, centred_times, solve_whole
 from gsnb.models.relationship import from_markers
 
 SHAPES = [(1, 0, True), (1, 0, False), (3, 0, True), (4, 0, False), (1, 1, False), (2, 2, True)]
@@ -318,6 +319,21 @@ def test_nor_on_several_faults_at_once(faults, t, secondary, variances, markers,
 def test_two_lines_are_refused():
     with pytest.raises(InputError, match="at least 3 lines"):
         fit_joint(from_markers(family_markers(50)), responses_of(np.array([[1.0, 2], [3, 5]]))[0])
+
+
+@pytest.mark.parametrize("inner", [1e-5, 1e-2, 0.3])
+def test_the_whole_kernel_is_solved_however_rough_its_preconditioner(many_lines, monkeypatch, inner):
+    markers, values, _ = many_lines
+    monkeypatch.setattr(several, "MOST_LANDMARKS", 100)
+    fit = fit_joint(base := from_markers(markers), responses_of(values)[0])
+    found, near = fit.total.estimates, fit.total.posterior.equations
+    monkeypatch.setattr(near, "solve", lambda cells, _, solve=near.solve: solve(cells, inner))
+    whole = WholeKernel(base, fit.table, found.kernel, False)
+    alpha, means, converged = solve_whole(whole, fit.table, fit.G, fit.R, near)
+    genetic = centred_times(whole, alpha)[0] + whole.remainder[:, None] * alpha
+    residual = fit.table.values - means - genetic @ fit.G - alpha @ fit.R - fit.table.errors * alpha
+
+    assert converged and np.nanstd(residual) < 1e-3 * np.nanstd(fit.table.values)
 
 
 def test_skipping_the_missing_cells_of_a_sparse_table_changes_nothing(monkeypatch):

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..basics.arrays import Array
+from ..basics.arrays import Array, product
+from ..basics.parallel import one_pool
 from .equations import conjugate_gradients, indicators, invert
 from .information import FLOOR, maximise
 
@@ -56,8 +57,8 @@ class _Design:
 
 
 def _gram(left: Any, weights: Array, right: Any) -> Array:
-    product = left.T @ (right * weights[:, None])
-    return np.asarray(product.toarray() if sparse.issparse(product) else product)
+    weighed = right * weights[:, None]
+    return np.asarray((left.T @ weighed).toarray()) if sparse.issparse(left) else product(left.T, weighed)
 
 # %% ../../nbs/library/trials/field_effects.ipynb #324eef02
 class _Equations:
@@ -171,6 +172,7 @@ def _complete(averages: Array, lines: int, error: float, noise: float, total: fl
     return FieldEffects(averages, root / np.sqrt(lines), max(within - error, FLOOR * total), between_lines)
 
 # %% ../../nbs/library/trials/field_effects.ipynb #e7431a86
+@one_pool
 def fit_field_effects(value: Array, variance: Array, line: Array, field: Array, year: Array) -> FieldEffects:
     """Fit the model above. Lines and fields are numbered from 0 without gaps; `year` is each field's, or NaN."""
     averages = np.bincount(field, value) / np.bincount(field)

@@ -82,7 +82,7 @@ def components(profiles: Array, landmarks: Array, most: int) -> tuple[Array, Arr
     whiten = CholeskyFactor(profiles[landmarks], 0.01)  # the ridge, for a kernel of low rank
     white = whiten.times(centred.T)
     values, vectors = leading(gram([white]), most)
-    return product(white.T, vectors), values, product(whiten.matrix.T, vectors)
+    return product(white.T, vectors), values, whiten.transposed_times(vectors)
 
 # %% ../../../nbs/library/models/joint/basis.ipynb #1118856f
 def basis_of(

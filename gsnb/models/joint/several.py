@@ -137,10 +137,12 @@ class SeveralResponses:
 
     def _draws_needed(self, real: Array, balanced: Array) -> int:
         """So many that nearly all lines' standard errors have a sampling error under 3%, within a budget of arithmetic."""
+        if (most := min(MOST_DRAWS, 3e9 / (self.basis.features.size * len(self.G)))) <= FEWEST_DRAWS:
+            return FEWEST_DRAWS
         features = self.basis.features[self.table.typed[landmarks_of(self.table)]]
         apart, whole = (np.sum(over_lines(features, U) ** 2, axis=(1, 2)) for U in (real - balanced, real))
         needed = np.quantile(apart / np.maximum(whole, 1e-36), 0.99) / 0.03**2
-        return int(min(needed, MOST_DRAWS, 3e9 / (self.basis.features.size * len(self.G))))
+        return int(min(needed, most))
 
     @cached_property
     def draws(self) -> Draws:
