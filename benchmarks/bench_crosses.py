@@ -35,7 +35,7 @@ def write_programme(folder):
 def bench_scores():
     folder = scratch("crosses", write_programme)
     lines = open_lines(folder / "model.gsnb", folder / "trained.bed", None, {})
-    offer, places = read_offer(lines, None, None, None, {}), find_map(lines, None, None, None)
+    offer, places = read_offer(lines, None, None, None, {}), find_map(lines, None, None)
     for progeny in "dh", "ril":
         yield Row(
             f"Mean, spread and coancestry of all 2 million crosses of 2,000 parents, 5,000 markers, `{progeny}`",

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import gsnb
 from gsnb import InputError, plan_crosses
 from gsnb.app.cli import main
 from gsnb.crosses import offers
+from gsnb.inputs.genotypes import joining
 from gsnb.inputs.genotypes.source import Genotypes, marker_table
 
 PARENTS = ["parent1", "parent2"]
@@ -278,6 +280,12 @@ def test_the_map_comes_from_the_training_file_or_the_candidates(
     pd.testing.assert_frame_equal(
         slower, plan_crosses(ranking, markers, pairs=pairs, map=sites.eval("cM = cM * 0.4")).crosses
     )
+
+
+def test_the_genotypes_are_opened_once_though_a_map_is_sought_in_them(ranking, markers, pairs, monkeypatch):
+    monkeypatch.setattr(joining, "open_genotypes", opener := Mock(wraps=joining.open_genotypes))
+    plan_crosses(ranking, markers, pairs=pairs)
+    assert opener.call_count == 1
 
 
 @pytest.mark.parametrize("sequences", [1, 200], ids=["placeholder", "tags"])

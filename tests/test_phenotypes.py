@@ -358,6 +358,14 @@ def test_environments_are_chosen_before_or_after_reading(options, kept):
         assert as_trial(data, **options).values["yield"].tolist() == PLOTS.query(kept)["yield"].tolist()
 
 
+def test_each_of_many_names_is_found_in_its_own_way():
+    sites = [f"S{number}" for number in range(300)]
+    plots = pd.DataFrame({"line": "A", "location": sites * 2, "year": [2023] * 300 + [2024] * 300})
+    names = [*(f"s{number}_2023" for number in range(200)), "S299", 250]  # whole, by a column, by a part
+    kept = read_trial(plots.assign(y=np.arange(600) / 2), exclude_environments=names).values["y"]
+    assert set(range(600)) - set(2 * kept) == {*range(200), 299, 599, 250, 550}
+
+
 def test_an_environment_is_found_by_a_part_of_its_name():
     plots = pd.DataFrame(
         {"line": "A", "env": ["CA_2016", "NY2016", "CA_2017", "CA_20161"], "y": [1.0, 2, 3, 4]}

@@ -204,6 +204,21 @@ def test_bad_options_name_their_cause(small, options, message):
         gsnb.select_lines(*small, **{"traits": "GY_E1"} | options)
 
 
+def test_weights_are_asked_for_before_the_fields_are_fitted(small, monkeypatch):
+    monkeypatch.setattr("gsnb.selection.experiment.observe", None)
+    with pytest.raises(gsnb.InputError, match=r"There are 2 traits \('GY_E1', 'GY_E5'\)"):
+        gsnb.select_lines(*small, limits="gy_e2>9", secondary="GY_E4")
+
+
+def test_traits_that_cannot_be_modelled_need_no_weights(small):
+    plots = pd.concat(
+        {"wet": small[1][["GY_E1"]], "dry": small[1][["GY_E1"]][:80] + 1}, names=["env", "line"]
+    )
+    plots = plots.reset_index().assign(water=[7.5] * 120 + [2.5] * 80, rare=pd.Series(np.arange(9) / 7))
+    ranking = gsnb.select_lines(small[0], plots, traits=["GY_E1", "water", "rare"], model="RO")
+    assert list(ranking.ranker.traits) == ["GY_E1"]
+
+
 def test_an_easy_check_is_explained(small):
     weakest = small[1]["GY_E2"].sort_values().index[10]
     ranking = gsnb.select_lines(*small, traits="GY_E2", top=gsnb.Checks(weakest), model="RO")

@@ -312,3 +312,14 @@ def test_a_design_makes_no_whole_copy_of_a_kinship():
     assert population.lines[0] == "L1" and np.shares_memory(
         population.relationship.kinship, kinship.to_numpy()
     )
+
+
+def test_markers_in_single_precision_give_the_design_of_double(monkeypatch):
+    markers, designs = gsnb.simulate(1600, 1550, families=40).markers, []
+    for most in 2**25, 0:
+        monkeypatch.setattr("gsnb.training.population.MOST_DOUBLE", most)
+        designs.append(design_training_set(markers, 20, components=20, optimiser="exchange"))
+    double, single = designs
+    assert single.lines == double.lines and single.pev != double.pev
+    np.testing.assert_allclose(single.summary, double.summary, rtol=1e-5)
+    np.testing.assert_allclose(single.reliability, double.reliability, atol=1e-5)

@@ -19,6 +19,7 @@ from ..basics.arrays import Array
 from ..basics.messages import InputError, note
 from .coancestry import Coancestry, from_genotypes, from_kinship
 from .pairs import PARENT
+from ..inputs.genotypes.joining import Opened, open_each
 from ..inputs.genotypes.source import CentredMarkers, Genotypes
 from ..inputs.ids import locate, resolve
 from ..inputs.matching import match_lines
@@ -41,6 +42,9 @@ class Lines:
     given: Array
     markers: CentredMarkers | None = None
     kinship: Array | None = None
+    new_markers: pd.DataFrame | None = (
+        None  # the marker table of the first genotypes given, which may hold a map
+    )
 
     def named(self, ids: Any, aliases: Mapping[str, str]) -> Array:
         """The sorted positions of some ids, or of those in a file."""
@@ -82,7 +86,14 @@ def _with_training_lines(ranker: Ranker, names: pd.Index, new: Candidates) -> Li
     )
 
 # %% ../../nbs/library/crosses/lines.ipynb #af8825fb
-def open_lines(fitted: Any, markers: Any, kinship: Any, aliases: dict[str, str], **reading: Any) -> Lines:
+def open_lines(
+    fitted: Any,
+    markers: Any,
+    kinship: Any,
+    aliases: dict[str, str],
+    same_alleles: bool = False,
+    **reading: Any,
+) -> Lines:
     """The lines for a ranking, or for the path of a saved model."""
     if not isinstance(fitted, Ranking | str | PathLike):
         raise InputError("Crosses need a model: the result of select_lines, or the path of a saved one.")
@@ -96,9 +107,11 @@ def open_lines(fitted: Any, markers: Any, kinship: Any, aliases: dict[str, str],
         return _own_lines(
             saved.ranker(relationship=MarkerRelationship(saved.markers, len(saved.lines))), saved.lines
         )
-    ranker, names, candidates = meet_model(saved, markers, kinship, aliases, **reading)
-    if saved.markers is not None:
-        return _with_training_lines(ranker, names, candidates)
+    if saved.markers is not None and kinship is None:
+        opened = Opened(open_each(markers, aliases, like=saved.markers.source, **reading))
+        lines = _with_training_lines(*meet_model(saved, opened, None, aliases, same_alleles=same_alleles))
+        return replace(lines, new_markers=opened[0][1].markers)
+    ranker, names, candidates = meet_model(saved, markers, kinship, aliases)
     matched = match_lines(kinship=kinship, aliases=aliases)
     assert matched.kinship is not None
     order = matched.lines.get_indexer(names)

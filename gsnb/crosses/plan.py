@@ -211,7 +211,7 @@ def plan_crosses(
                 "--min-passing is for a model that was made with a --limit, and this one has none."
             )
         offer = read_offer(lines, candidates, mates, pairs, aliases)
-        scores = score_crosses(lines, offer, find_map(lines, map, rate, markers, **reading), progeny, limits)
+        scores = score_crosses(lines, offer, find_map(lines, map, rate), progeny, limits)
         if scores.no_spread:
             note(f"{scores.no_spread} So crosses are judged by their means and their diversity.", "caveat")
         if only_scored:

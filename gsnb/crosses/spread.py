@@ -21,7 +21,6 @@ from .lines import Lines
 from .map_files import read_map
 from .progeny import cross_variances, effect_terms, error_terms, inspect_calls
 from .uncertainty import error_blocks, representatives
-from ..inputs.genotypes.joining import open_each
 from ..inputs.genotypes.source import CentredMarkers
 from ..inputs.ids import as_ids, locate
 from ..selection.learners import Fitted
@@ -34,18 +33,13 @@ def _in_genotypes(table: pd.DataFrame, cm_per_mb: float | None) -> GeneticMap | 
     return genetic_map(table, cm_per_mb)
 
 # %% ../../nbs/library/crosses/spread.ipynb #4d3aa4e9
-def _of_new_genotypes(
-    trained: CentredMarkers, markers: Any, cm_per_mb: float | None, **reading: Any
-) -> GeneticMap | None:
-    _, source = next(open_each(markers, {}, like=trained.source, **reading))
-    places = locate(as_ids(trained.source.markers.index), as_ids(source.markers.index))
-    table = source.markers.iloc[places].reset_index(drop=True)
+def _of_new_genotypes(markers: pd.Index, new: pd.DataFrame, cm_per_mb: float | None) -> GeneticMap | None:
+    places = locate(as_ids(markers), as_ids(new.index))
+    table = new.iloc[places].reset_index(drop=True)
     return _in_genotypes(table.assign(chromosome=table["chromosome"].where(places >= 0, "")), cm_per_mb)
 
 # %% ../../nbs/library/crosses/spread.ipynb #c65b4cb5
-def find_map(
-    lines: Lines, given: Any, cm_per_mb: float | None, markers: Any, **reading: Any
-) -> GeneticMap | None:
+def find_map(lines: Lines, given: Any, cm_per_mb: float | None) -> GeneticMap | None:
     """A place for each of the model's markers, or None."""
     if (trained := lines.ranker.markers) is None:
         return None
@@ -60,9 +54,8 @@ def find_map(
             f"The map places under {LEAST_PLACED:.0%} of the model's {plural(len(table), 'marker')}, which are named "
             f"like {listing(table.index, 3)}. Each needs that name, a chromosome (not a scaffold) and a position."
         )
-    if places is None and markers is not None:
-        reading.pop("same_alleles", None)
-        places = _of_new_genotypes(trained, markers, cm_per_mb, **reading)
+    if places is None and lines.new_markers is not None:
+        places = _of_new_genotypes(table.index, lines.new_markers, cm_per_mb)
     return places and completed(places, trained, lines.ranker.relationship.n_reference)
 
 # %% ../../nbs/library/crosses/spread.ipynb #2bd0e308

@@ -7,7 +7,7 @@ __all__ = ['Inputs', 'read_inputs', 'label_columns', 'traits_to_read', 'Entries'
            'note_ungenotyped']
 
 # %% ../../nbs/library/selection/experiment.ipynb #bd0021ec
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -77,8 +77,12 @@ def read_inputs(
     quality: Quality | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    check: Callable[[Trial, pd.Index], None] | None = None,
 ) -> Inputs:
-    """Read, match and adjust. Those of the `labels` that are text name columns of the phenotypes."""
+    """Read, match and adjust. Those of the `labels` that are text name columns of the phenotypes.
+
+    Before the fields are fitted, `check` may refuse the trial; it is also given the lines that have genotypes.
+    """
     if phenotypes is None:
         raise InputError("A model needs phenotypes to learn from.")
     aliases, narrowed = (
@@ -90,6 +94,8 @@ def read_inputs(
     if phenotyped.empty:
         raise InputError(f"No line has a value for {listing(trial.values.columns)}.")
     matched = match_lines(markers, phenotyped.tolist(), kinship=kinship, aliases=aliases, quality=quality)
+    if check:
+        check(trial, phenotyped[matched.places >= 0])
     observations = observe(trial, keep_outliers=keep_outliers, jobs=jobs, scheduler=scheduler)
     check_links(observations)
     observations, positions = _in_matched_order(observations, phenotyped, matched)

@@ -4,23 +4,26 @@
 
 # %% auto #0
 __all__ = ['RELATIONS', 'Limit', 'split_limit', 'read_limit', 'Goal', 'whole_count', 'signed_weights', 'usable_traits',
-           'equal_weights']
+           'equal_weights', 'check_unweighted']
 
 # %% ../../nbs/library/selection/goal.ipynb #fa4d6c63
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing, note
+from ..inputs.ids import resolve
+from ..inputs.phenotypes.trial import Trial
 from .experiment import Experiment, Inputs
 from .index import INDEX
-from .training_sets import TrainingSets
+from .training_sets import FEWEST_LINES, TrainingSets
 
 # %% ../../nbs/library/selection/goal.ipynb #5bdec273
 RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
@@ -129,11 +132,9 @@ def usable_traits(sets: TrainingSets, needed: Sequence[str]) -> list[str]:
     return usable
 
 # %% ../../nbs/library/selection/goal.ipynb #27926866
-def equal_weights(experiment: Experiment, limits: Sequence[Limit], named: bool) -> dict[str, float]:
-    """Weights where none were given: the same for every trait that does not only limit."""
-    limited = {limit.trait for limit in limits}
-    free = [name for name in experiment.traits if name not in limited] or list(experiment.traits)
-    unmarked = [name for name in free if experiment.traits[name].sign > 0]
+def _require_directions(free: Sequence[str], lower: Collection[str], named: bool) -> None:
+    """Refuse to give equal weights to traits of which it is not known which way is better."""
+    unmarked = [name for name in free if name not in lower]
     if len(unmarked) > 1 and not (named and len(unmarked) < len(free)):
         options = " ".join(
             f'--weight "{name}=1"' if " " in name else f"--weight {name}=1" for name in free[:5]
@@ -143,4 +144,34 @@ def equal_weights(experiment: Experiment, limits: Sequence[Limit], named: bool) 
             f"much it counts. Name one with --trait, or weigh them: {options}{' ...' * (len(free) > 5)}, "
             "with a negative weight where lower is better."
         )
+
+# %% ../../nbs/library/selection/goal.ipynb #5beb97be
+def equal_weights(experiment: Experiment, limits: Sequence[Limit], named: bool) -> dict[str, float]:
+    """Weights where none were given: the same for every trait that does not only limit."""
+    limited = {limit.trait for limit in limits}
+    free = [name for name in experiment.traits if name not in limited] or list(experiment.traits)
+    _require_directions(free, [name for name in free if experiment.traits[name].sign < 0], named)
     return dict.fromkeys(free, 1.0)
+
+# %% ../../nbs/library/selection/goal.ipynb #cf6f9e05
+def check_unweighted(
+    named: Sequence[str],
+    limited: Sequence[str],
+    secondary: Any,
+    lower: Any,
+    trial: Trial,
+    genotyped: pd.Index,
+) -> None:
+    """Refuse now what `equal_weights` would refuse once the fields are fitted."""
+    every = list(trial.values)
+    lower = every * bool(lower) if isinstance(lower, bool | None) else lower
+    named, limited, secondary, lower = (
+        resolve(names, [*every, *trial.roles], "trait") for names in (named, limited, secondary or (), lower)
+    )
+    free = [name for name in every if name not in limited and (name in named or name not in secondary)]
+    if len(free) > 1:
+        values = trial.values.loc[trial.layout["line"].isin(genotyped), free]
+        means = values.groupby([trial.layout["field"], trial.layout["line"]], observed=True).mean()
+        differ = means.groupby("field", observed=True).std().max() > 1e-6 * means.abs().max()
+        counts = differ & (means.notna().groupby("line", observed=True).any().sum() >= FEWEST_LINES)
+        _require_directions([name for name in free if counts[name] or name in lower], lower, bool(named))

@@ -31,6 +31,7 @@ from gsnb.selection.experiment import (
 from .forecasts import TraitForecast, forecast_trait
 from gsnb.selection.goal import (
     Goal,
+    check_unweighted,
     equal_weights,
     read_limit,
     signed_weights,
@@ -46,7 +47,7 @@ from .ranking import Ranking, rank
 from .room import Job, require_room
 from .selectors import Decision, Selector, as_selectors, require_joint
 from .splits import scheme_of
-from .top import Quantile, TopLines, TopRule
+from .top import Checks, Quantile, TopLines, TopRule
 from .training_sets import TrainingSets
 from .validation import validate
 
@@ -242,7 +243,12 @@ def select_lines(
     with collect_notes() as notes:
         wanted, labels = traits_to_read(named, limited, secondary), (group, forward, family, zones)
         plots = environments, exclude_environments, keep_outliers
-        inputs = read_inputs(markers, phenotypes, kinship, wanted, labels, *plots, aliases, quality, **work)
+        # A trait that the checks lack is left out, which may leave only one.
+        waits = weights or isinstance(top, Checks)
+        check = None if waits else partial(check_unweighted, named, limited, secondary, lower_is_better)
+        inputs = read_inputs(
+            markers, phenotypes, kinship, wanted, labels, *plots, aliases, quality, **work, check=check
+        )
         weights, lower = signed_weights(weights, lower_is_better, inputs)
         experiment = experiment_of(inputs, top, lower, secondary, [*named, *limited])
         experiment, goal = _goal(inputs, experiment, weights, limits, named)

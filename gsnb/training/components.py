@@ -7,6 +7,7 @@ __all__ = ['kinship_scores', 'feature_scores', 'with_ones', 'iterated_scores']
 
 # %% ../../nbs/library/training/components.ipynb #9f976772
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, qr
@@ -46,12 +47,15 @@ def with_ones(scores: Array) -> Array:
     return np.column_stack([np.ones(len(scores)), scores])
 
 # %% ../../nbs/library/training/components.ipynb #7c11849b
-def iterated_scores(multiply: Callable[[Array], Array], lines: int, count: int) -> Array:
-    """Nearly the first `count` scores of a kinship K, given only `multiply(Q)`, which is KQ."""
+def iterated_scores(multiply: Callable[[Array], Array], lines: int, count: int, dtype: Any = float) -> Array:
+    """Nearly the first `count` scores of a kinship K, given only `multiply(Q)`, which is KQ.
+
+    The early products only set a direction, so they may have a lower precision, `dtype`.
+    """
     # The start is fixed: the components belong to the data, and must not change with a search's seed.
     image = np.random.default_rng(0).standard_normal((lines, min(count + 50, lines)))
-    for _ in range(4):
-        basis = qr(image, mode="economic")[0]
+    for precision in dtype, dtype, dtype, float:
+        basis = qr(image.astype(precision, copy=False), mode="economic")[0]
         image = multiply(basis)
     # Nyström's approximation, K ≈ KQ(Q′KQ)⁻¹Q′K, gets one more tilt out of the last product.
     values, vectors = _leading(product(basis.T, image), basis.shape[1])

@@ -95,20 +95,25 @@ def note_spellings(texts: pd.DataFrame, roles: Roles) -> None:
             )
 
 # %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #dca4a58f
-def _rows_named(name: str, ways: list[pd.Series]) -> Array:
-    def words(text: str) -> str:
-        return " " + " ".join(re.findall(r"\d+|[^\W\d_]+", text.casefold())) + " "
+def _words(text: str) -> str:
+    return " " + " ".join(re.findall(r"\d+|[^\W\d_]+", text.casefold())) + " "
 
-    def is_named(text: str) -> bool:
-        return _place_key(text) == _place_key(name)
 
-    def has_part(text: str) -> bool:
-        return bool(words(name).strip()) and words(name) in words(text)
-
-    for way, fits in (*((way, is_named) for way in ways), (ways[0], has_part)):
-        if found := [text for text in way.unique() if text and fits(text)]:
-            return np.asarray(way.isin(found))
-    raise unknown("environment", name, next(way for way in ways if (way != "").any()).unique())
+def _rows_named(names: Sequence[str], ways: list[pd.Series]) -> Array:
+    """The records that have any of the names."""
+    rows = np.zeros(len(ways[0]), bool)
+    for way in ways:
+        keys, asked = {text: _place_key(text) for text in way.unique() if text}, set(map(_place_key, names))
+        rows |= way.isin([text for text, key in keys.items() if key in asked]).to_numpy()
+        asked.difference_update(keys.values())
+        if not (names := [name for name in names if _place_key(name) in asked]):
+            return rows
+    wholes, found = {text: _words(text) for text in ways[0].unique()}, []
+    for name, part in zip(names, map(_words, names), strict=True):
+        if not (part.strip() and (own := [text for text, whole in wholes.items() if part in whole])):
+            raise unknown("environment", name, ways[0].unique())
+        found += own
+    return np.asarray(rows | ways[0].isin(found).to_numpy())
 
 # %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #911462e7
 def chosen_rows(
@@ -123,11 +128,7 @@ def chosen_rows(
     ways = [*places, *(texts[column] for column in columns if roles.get(column) != "ignored")]
     if not (ways := [way for way in ways if (way != "").any()]):
         raise InputError("The phenotypes have no environments to choose from. Name the --environment-column.")
-    kept = (
-        np.any([_rows_named(name, ways) for name in wanted], axis=0) if wanted else np.ones(len(texts), bool)
-    )
-    for name in excluded:
-        kept &= ~_rows_named(name, ways)
+    kept = (_rows_named(wanted, ways) if wanted else True) & ~_rows_named(excluded, ways)
     if not kept.any():
         raise InputError(f"No record is left without {listing(excluded)}.")
     if not kept.all():
