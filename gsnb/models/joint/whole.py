@@ -11,7 +11,7 @@ import numpy as np
 from ...basics.arrays import Array, product
 from ...basics.memory import require_memory
 from ...inputs.genotypes.source import spans
-from .equations import Equations, over_responses
+from .equations import Equations, over_lines, over_responses
 from .kernel import Kernel
 from .responses import Table
 from ..relationship import FEWER, Relationship
@@ -46,7 +46,7 @@ class WholeKernel:
         """The profiles times the weights; 0 for a line without markers."""
         shared = np.zeros((len(self.remainder), weights.shape[1]))
         if self.matrix is not None:
-            shared[self.typed] = product(self.matrix, weights)
+            shared[self.typed] = over_lines(self.matrix, weights)
         else:
             shared[self.typed] = np.vstack(
                 [product(self.base.features(self.rows[span]), weights) for span in self.runs]
