@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from ..basics.arrays import Array, product
+from ..basics.arrays import Array, product, row_squares
 
 # %% ../../nbs/library/models/factors.ipynb #4ab29ac0
 class InverseFactor:
@@ -45,8 +45,7 @@ class InverseFactor:
 
     def quadratic(self, profiles: Array) -> Array:
         """c′(G + δI)⁻¹c for each row c."""
-        rotated = self.times(profiles.T)
-        return np.asarray(np.einsum("ij,ij->j", rotated, rotated), dtype=float)
+        return row_squares(self.times(profiles.T).T)
 
 # %% ../../nbs/library/models/factors.ipynb #324d266d
 def invert_triangle(lower: Array) -> None:

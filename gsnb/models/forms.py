@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..basics.arrays import Array, gram, product
+from ..basics.arrays import Array, gram, product, row_squares
 from ..basics.memory import require_memory
 from ..inputs.genotypes.source import spans
 from .factors import InverseFactor
@@ -227,7 +227,7 @@ class MarkerForm(Form):
         return relationship.features(rows)
 
     def own(self, relationship: Relationship, rows: Array, profiles: Array) -> Array:
-        return np.asarray(np.einsum("ij,ij->i", profiles, profiles), float)
+        return row_squares(profiles)
 
     def precision_times(self, columns: Array, solved: Array, ratio: float) -> Array:
         fitted = np.vstack(

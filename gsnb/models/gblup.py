@@ -15,6 +15,7 @@ import numpy as np
 from ..basics.arrays import Array, product
 from ..basics.messages import InputError
 from ..concepts.gblup import Prediction
+from .error_draws import DRAWS, simulated_errors
 from .forms import Form, MarkerForm, smaller_form
 from .grm import marker_blocks
 from .reduction import Coordinates, Reduction, Tridiagonal, reduce
@@ -51,6 +52,7 @@ class Fit:
     genetic_variance: float
     residual_variance: float
     either_side: tuple[float, ...] = ()
+    error_draws: Array | None = None  # if there are any, the standard errors come from them
 
     @property
     def heritability(self) -> float:
@@ -86,8 +88,9 @@ class Fit:
         return np.asarray(np.concatenate([product(block.T, alpha) for block in blocks]) / base.scale, float)
 
     @cached_property
-    def _departures(self) -> Array:
-        return self.reduction.back(self.reduced - product(self.reduced, self.probabilities)[:, None])
+    def _mean_and_departures(self) -> Array:
+        departures = self.reduction.back(self.reduced - product(self.reduced, self.probabilities)[:, None])
+        return np.column_stack([self.coefficients, departures])
 
     def predict(
         self, rows: Array, fixed: Array | None = None, relationship: Relationship | None = None
@@ -98,19 +101,21 @@ class Fit:
         genetic = np.concatenate([form.values(lines, rows[span], self.coefficients) for span in batches])
         return np.asarray(design_matrix(fixed, len(rows)) @ effects + genetic)
 
+    def _errors(self, profiles: Array, own: Array, fixed: Array, rough: bool) -> Array:
+        if self.error_draws is not None:
+            return simulated_errors(self.error_draws, profiles, own, fixed)
+        return np.mean([each.errors(profiles, own, fixed, rough) for each in self._solutions], axis=0)
+
     def _moments(
         self, lines: Relationship, rows: Array, fixed: Array, rough: bool
     ) -> tuple[Array, Array, Array]:
-        solutions, form = self._solutions, self.reduction.form
+        form, effects = self.reduction.form, self.effects @ self.probabilities
         profiles = form.profiles(lines, rows)
-        own = form.own(lines, rows, profiles)
-        _, within, reliability = np.mean(
-            [each.moments(profiles, own, fixed, rough) for each in solutions], axis=0
-        )
-        effects = self.effects @ self.probabilities
-        departures = fixed @ (self.effects - effects[:, None]) + product(profiles, self._departures)
+        within, reliability = self._errors(profiles, form.own(lines, rows, profiles), fixed, rough)
+        genetic = product(profiles, self._mean_and_departures)
+        departures = fixed @ (self.effects - effects[:, None]) + genetic[:, 1:]
         variance = self.genetic_variance * within + departures**2 @ self.probabilities
-        return fixed @ effects + product(profiles, self.coefficients), variance, reliability
+        return fixed @ effects + genetic[:, 0], variance, reliability
 
     def moments(
         self,
@@ -138,7 +143,7 @@ class Fit:
                 self.reduced
             ),
             "double": np.array(form.relationship.dtype == np.float64),
-        }
+        } | ({} if self.error_draws is None else {"error_draws": self.error_draws})
 
 # %% ../../nbs/library/models/gblup.ipynb #86ce695a
 def restore_fit(form: Form, y: Array, state: Mapping[str, Array]) -> Fit:
@@ -152,8 +157,9 @@ def restore_fit(form: Form, y: Array, state: Mapping[str, Array]) -> Fit:
         solved = form.project(state["coefficients"] / form.scales[:, None])
     ratio, genetic, residual = state["variances"].tolist()
     columns = state["probabilities"], state["effects"], solved.reshape(form.size, len(state["probabilities"]))
-    sides = tuple(state["either_side"].tolist())
-    return Fit(Coordinates(form), y, design_matrix(None, len(y)), ratio, *columns, genetic, residual, sides)
+    draws = state["error_draws"].reshape(form.size + 1, DRAWS) if "error_draws" in state else None
+    rest = genetic, residual, tuple(state["either_side"].tolist()), draws
+    return Fit(Coordinates(form), y, design_matrix(None, len(y)), ratio, *columns, *rest)
 
 # %% ../../nbs/library/models/gblup.ipynb #bbd1f04b
 def _either_side(nodes: Array, shares: Array) -> tuple[float, ...]:
@@ -186,8 +192,10 @@ def _log_density(
     return restricted_likelihood(terms, freedom), terms.residual / freedom
 
 # %% ../../nbs/library/models/gblup.ipynb #b3b3568b
-def fit_reduced(reduction: Coordinates, y: Array, method: str = "reml", fixed: Array | None = None) -> Fit:
-    """GBLUP on equations as `reduce` gives them, which may be shared between traits."""
+def fit_reduced(
+    reduction: Coordinates, y: Array, method: str = "reml", fixed: Array | None = None, careful: bool = True
+) -> Fit:
+    """GBLUP on equations as `reduce` gives them, which traits may share. A validation's need not be `careful`."""
     form, fixed = reduction.form, design_matrix(fixed, len(y))
     freedom, level, variance = len(y) - fixed.shape[1], y.mean(), float(y.var(ddof=1))
     if method not in ("reml", "bayes"):
@@ -207,11 +215,13 @@ def fit_reduced(reduction: Coordinates, y: Array, method: str = "reml", fixed: A
     if not isinstance(reduction, Reduction):
         few = fixed.shape[1] < form.size / 50  # each fixed effect widens a subspace
         reduction = (
-            subspace_at_peak(form, records, lambda each: np.exp(climb(each)[2])) if few else Tridiagonal(form)
+            subspace_at_peak(form, records, lambda each: np.exp(climb(each)[2]), careful)
+            if few
+            else Tridiagonal(form)
         )
     terms, low, mode, curvature = climb(reduction)
     if _needs_double(reduction, ratio := reduction.nearest(float(np.exp(mode)))):
-        return fit_reduced(reduce(form.double()), y, method, fixed)
+        return fit_reduced(reduce(form.double()), y, method, fixed, careful)
 
     steps = np.linspace(-5.6, 5.6, 15) / np.sqrt(max(curvature, 0.5)) if method == "bayes" else np.zeros(1)
     nodes = mode + steps[mode + steps >= low]

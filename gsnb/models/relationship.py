@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..basics.arrays import Array, add_product, gram, product
+from ..basics.arrays import Array, add_product, gram, product, row_squares
 from ..basics.memory import available_memory, require_memory
 from ..basics.messages import InputError
 from ..inputs.genotypes.source import CentredMarkers, Genotypes, as_slice, spans, submatrix
@@ -178,7 +178,7 @@ class MarkerRelationship(Relationship):
         """The mean of the squared rows of the centred markers, by which K is divided."""
         if self._origin:
             return self._origin.scale
-        return self._set_scale(sum(_squares(block).sum() for block in self._blocks()))
+        return self._set_scale(sum(row_squares(block).sum() for block in self._blocks()))
 
     @cached_property
     def _kinship(self) -> Array:
@@ -202,7 +202,7 @@ class MarkerRelationship(Relationship):
         held = np.empty((self.n_reference, self.n_features), self.dtype)
         for span in spans(self.n_reference, self.n_features, cells=2**21):
             held[span] = self.markers.read(self._reference[span], self._columns, self.dtype)
-        held *= self._set_scale(_squares(held).sum()) ** -0.5
+        held *= self._set_scale(row_squares(held).sum()) ** -0.5
         return held
 
     def prepare(self) -> None:
@@ -254,7 +254,7 @@ class MarkerRelationship(Relationship):
         for span in spans(self.n_features, max(len(rows), self.n_reference)):
             new = self.dosages(rows, self._columns[span], self.dtype)
             add_product(cross, new, self._reference_at(span).T, self.scale**-0.5)
-            own += _squares(new)
+            own += row_squares(new)
         return cross, own / self.scale
 
     @contextmanager
@@ -310,7 +310,7 @@ class MarkerRelationship(Relationship):
 
     def _lengths(self, rows: Array) -> Array:
         runs = spans(len(rows), self.n_features)
-        return np.concatenate([_squares(self.features(rows[span])) for span in runs])
+        return np.concatenate([row_squares(self.features(rows[span])) for span in runs])
 
     @cached_property
     def _reference_diagonal(self) -> Array:
@@ -319,10 +319,6 @@ class MarkerRelationship(Relationship):
 # %% ../../nbs/library/models/relationship.ipynb #fa69531d
 MOST_HELD = 2**28  # bytes of Z that are kept without asking how much memory is free
 FEWER = "Use fewer lines or thin the markers: the cost grows with the square of whichever there are fewer of."
-
-# %% ../../nbs/library/models/relationship.ipynb #5131be7d
-def _squares(matrix: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix), dtype=float)
 
 # %% ../../nbs/library/models/relationship.ipynb #e683a91e
 def _interleave(first: Array, where_true: Array, where_false: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..basics.arrays import Array, product
 from ..concepts.gblup import Prediction
+from .error_draws import DRAWS, draw_errors, simulated_errors, suits_draws
 from .factors import CholeskyFactor, InverseFactor
 from .forms import Form
 from .relationship import Relationship
@@ -103,20 +104,31 @@ class Solution:
     def _sketch(self) -> Sketch:
         return Sketch(self.form, self.factor, self.ratio)
 
-    def moments(self, profiles: Array, own: Array, fixed: Array, rough: bool = False) -> Prediction:
-        """The prediction for lines with these profiles, own kinships and fixed effects. `rough` errors may be sketched."""
-        passed = product(profiles, self._solved)
-        shared, gap = passed[:, :-1], fixed - passed[:, :-1]
+    def error_draws(self, count: int) -> Array:
+        """[Draws of the errors](error_draws.ipynb) of the estimates, in the marker form."""
+        return draw_errors(self.factor, self.ratio, self._solved[:, :-1], self.effects_covariance, count)
+
+    @cached_property
+    def _draws(self) -> Array:
+        return self.error_draws(DRAWS)
+
+    def errors(self, profiles: Array, own: Array, fixed: Array, rough: bool = False) -> Array:
+        """The error variances and reliabilities of lines with these profiles, own kinships and fixed effects."""
+        if rough and suits_draws(self.form, self.ratio):
+            return simulated_errors(self._draws, profiles, own, fixed)
         if rough and self.form.size > FEWEST_EQUATIONS:
             unexplained = self._sketch.unexplained(profiles, own)
         else:
             unexplained = self.form.unexplained(profiles, own, self.factor, self.ratio)
-        explained = own - unexplained - np.sum(shared @ self.effects_covariance * shared, axis=1)
-        return Prediction(
-            mean=fixed @ self.effects + passed @ self._contrast,
-            variance=np.maximum(unexplained + np.sum(gap @ self.effects_covariance * gap, axis=1), 0),
-            reliability=np.clip(explained / np.maximum(own, 1e-12), 0, 1),
-        )
+        shared, covariance = product(profiles, self._solved[:, :-1]), self.effects_covariance
+        gap, explained = fixed - shared, own - unexplained - np.sum(shared @ covariance * shared, axis=1)
+        variance = np.maximum(unexplained + np.sum(gap @ covariance * gap, axis=1), 0)
+        return np.array([variance, np.clip(explained / np.maximum(own, 1e-12), 0, 1)])
+
+    def moments(self, profiles: Array, own: Array, fixed: Array) -> Prediction:
+        """The same, with their predicted values."""
+        mean = fixed @ self.effects + product(profiles, self._solved) @ self._contrast
+        return Prediction(mean, *self.errors(profiles, own, fixed))
 
     def predict(
         self, rows: Array, fixed: Array | None = None, relationship: Relationship | None = None

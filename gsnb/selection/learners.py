@@ -46,10 +46,10 @@ class Equations:
     def reduction(self) -> Coordinates:
         return reduce(self.form, self.traits)
 
-    def gblup(self, y: Array, method: str) -> Fit:
+    def gblup(self, y: Array, method: str, careful: bool = True) -> Fit:
         """GBLUP for one trait's values."""
         near = self.spectrum().fit(self.rows, self.weights, y, method) if self.spectrum else None
-        return near or fit_reduced(self.reduction, y, method)
+        return near or fit_reduced(self.reduction, y, method, careful=careful)
 
 # %% ../../nbs/library/selection/learners.ipynb #bbce7b34
 class Cells(NamedTuple):

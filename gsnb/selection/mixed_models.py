@@ -15,6 +15,7 @@ import numpy as np
 
 from ..basics.arrays import Array
 from ..concepts.gblup import Prediction
+from ..models.error_draws import draws_to_keep
 from ..models.gblup import Fit, restore_fit
 from ..models.held_out import held_out
 from ..models.kernels import KERNELS, Kernels
@@ -102,7 +103,10 @@ class MixedModel(Learner):
         return True
 
     def fit(self, training: Training) -> FittedMixedModel:
-        return FittedAdditive(self, training, training.equations.gblup(training.y, self.method))
+        fit = training.equations.gblup(training.y, self.method, training.is_final)
+        if count := draws_to_keep(fit.reduction.form, fit.ratio, training.is_final):
+            fit.error_draws = fit.solution.error_draws(count)
+        return FittedAdditive(self, training, fit)
 
     def restore(self, training: Training, state: Mapping[str, Array]) -> FittedMixedModel:
         return FittedAdditive(self, training, restore_fit(training.equations.form, training.y, state))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ...basics.arrays import Array
+from ..error_draws import DRAWS
 from .kernel import Described, Kernel
 from .responses import Table
 from .targets import Targets
@@ -37,6 +38,7 @@ class Estimates:
     remainder: Array
     seed: int
     converged: bool
+    error_draws: Array | None = None  # of one response on the marker side
 
 # %% ../../../nbs/library/models/joint/estimates.ipynb #40802ff7
 MOST_BY_LINES = 6000
@@ -75,7 +77,7 @@ class Posterior(Protocol):
 def as_arrays(estimates: Estimates) -> dict[str, Array]:
     """Every field, and every field of the kernel, as an array."""
     held = vars(estimates.kernel) | vars(estimates)
-    return {name: np.asarray(value) for name, value in held.items() if name != "kernel"}
+    return {name: np.asarray(value) for name, value in held.items() if name != "kernel" and value is not None}
 
 # %% ../../../nbs/library/models/joint/estimates.ipynb #b35061d3
 def expected_shapes(
@@ -92,6 +94,7 @@ def expected_shapes(
         **dict.fromkeys("GR", (t, t)),
         **{"factors": (3,), "shares": (4,), "markers": (markers,), "loadings": (markers, effects)},
         **{"weights": (profile, t), "alpha": (n, t), "remainder": (n,)},
+        **({"error_draws": (profile + 1, DRAWS)} if "error_draws" in arrays else {}),
     }
 
 # %% ../../../nbs/library/models/joint/estimates.ipynb #a0eed1f6

@@ -8,11 +8,11 @@ __all__ = ['Predictor']
 # %% ../../../nbs/library/models/joint/predictor.ipynb #d20c62df
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from ...basics.arrays import Array, product
+from ...basics.arrays import Array, product, row_squares
 from ...basics.parallel import one_pool
 from ...concepts.gblup import Prediction
 from ...inputs.genotypes.source import spans
@@ -37,8 +37,8 @@ class Predictor:
     @classmethod
     @one_pool
     def fit(cls, base: Relationship, table: Table, additive: bool, seed: int, careful: bool) -> "Predictor":
-        fit = fit_single if len(table.trait) == 1 else partial(fit_several, careful=careful)
-        estimates, posterior = fit(base, table, additive, seed)
+        fit = fit_single if len(table.trait) == 1 else fit_several
+        estimates, posterior = fit(base, table, additive, seed, careful)
         fitted = cls(base, table, estimates)
         if posterior:
             fitted.posterior = posterior
@@ -49,7 +49,8 @@ class Predictor:
         """The equations at the estimates. A restored model makes them when it is first asked for errors."""
         base, table, found = self.base, self.table, self.estimates
         if len(found.G) == 1:
-            return OneResponse(base, table, found.kernel, found.G.item(), found.R.item(), found.by_markers)
+            rest = found.by_markers, found.remainder, found.error_draws
+            return OneResponse(base, table, found.kernel, found.G.item(), found.R.item(), *rest)
         basis = table_basis(base, table, found.kernel)
         return SeveralResponses(base, table, found.kernel, basis, found.G, found.R, found.seed)
 
@@ -62,7 +63,7 @@ class Predictor:
         kernel = self.estimates.kernel
         if self.estimates.by_markers:
             features = base.features(rows)
-            return features, kernel.describe(base, rows, np.einsum("ij,ij->i", features, features))
+            return features, kernel.describe(base, rows, row_squares(features))
         kinship = base.block(rows, self.table.rows[self.table.typed])
         lines = kernel.describe(base, rows)
         return kernel.between(kinship, lines, self.anchors), lines

@@ -6,10 +6,14 @@
 __all__ = ['MOST_SAMPLED', 'line_form', 'OneResponse', 'updated_variances', 'fit_single']
 
 # %% ../../../nbs/library/models/joint/single.ipynb #a296f634
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import norm
 
 from ...basics.arrays import Array
+from ..error_draws import draws_to_keep, simulated_errors
 from ..forms import Form, LineForm, MarkerForm
 from ..held_out import held_out
 from .estimates import Estimates, Profiled, on_marker_side
@@ -30,50 +34,59 @@ def line_form(base: Relationship, rows: Array, kinship: Array, weights: Array | 
     return form
 
 # %% ../../../nbs/library/models/joint/single.ipynb #584498d1
+@dataclass(eq=False)
 class OneResponse:
     """The posterior for one response, at the variances G and R. An `earlier` marker form may serve again."""
 
-    def __init__(
-        self,
-        base: Relationship,
-        table: Table,
-        kernel: Kernel,
-        G: float,
-        R: float,
-        by_markers: bool,
-        earlier: Form | None = None,
-    ) -> None:
-        self.table, self.kernel, self.G, rows = table, kernel, G, table.rows[table.typed]
-        lines = kernel.describe(base, rows)
-        self.remainder = np.ones(len(table.rows))
-        self.remainder[table.typed] = kernel.remainder(lines)
-        self.noise = G * self.remainder + R + table.errors[:, 0]
-        noise = self.noise[table.typed]
-        self.unit = float(1 / np.mean(1 / noise))
+    base: Relationship
+    table: Table
+    kernel: Kernel
+    G: float
+    R: float
+    by_markers: bool
+    remainder: Array
+    error_draws: Array | None = None
+    earlier: Form | None = None
+
+    def __post_init__(self) -> None:
+        self.noise = self.G * self.remainder + self.R + self.table.errors[:, 0]
+        self.unit = float(1 / np.mean(1 / self.noise[self.table.typed]))
+        self.scale = self.G * self.kernel.factors[0] if self.by_markers else self.G
+        self.means_covariance = np.array([[1 / np.sum(1 / (self.G + self.noise))]])
+
+    @cached_property
+    def form(self) -> Form:
+        base, rows, noise = self.base, self.table.rows[self.table.typed], self.noise[self.table.typed]
+        if self.earlier and np.allclose(self.earlier.weights, self.unit / noise, rtol=0.1):
+            return self.earlier
         # On the marker side equal weights save a product of all lines, and 5% changes nothing.
-        weights = self.unit / noise if noise.std() > 0.05 * by_markers * self.unit + 1e-12 else None
-        self.scale = G * kernel.factors[0] if by_markers else G
-        if by_markers:
-            if earlier is None or not np.allclose(earlier.weights, self.unit / noise, rtol=0.1):
-                earlier = MarkerForm(base, rows, weights)
-            form, self.centre = earlier, 0.0
-        else:
-            kinship = kernel.between(base.block(rows, rows), lines, lines)
-            form, self.centre = (
-                line_form(base, rows, kinship, weights, self.unit / G),
-                kinship.mean(dtype=float),
-            )
-        self.solution = Solution(form, table.values[table.typed, 0], self.unit / self.scale)
-        self.means_covariance = np.array([[1 / np.sum(1 / (G + self.noise))]])
+        weights = self.unit / noise if noise.std() > 0.05 * self.by_markers * self.unit + 1e-12 else None
+        if self.by_markers:
+            return MarkerForm(base, rows, weights)
+        lines = self.kernel.describe(base, rows)
+        kinship = self.kernel.between(base.block(rows, rows), lines, lines)
+        return line_form(base, rows, kinship, weights, self.unit / self.G)
+
+    @cached_property
+    def solution(self) -> Solution:
+        return Solution(self.form, self.table.values[self.table.typed, 0], self.unit / self.scale)
+
+    @cached_property
+    def _centre(self) -> float:
+        assert isinstance(self.form, LineForm)
+        return float(self.form.kinship.mean(dtype=float))
 
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
-        (profiles, lines, _, rough), form = profiled, self.solution.form
+        (profiles, lines, _, rough), form = profiled, self.form
         own = centred = self.kernel.diagonal(lines)
         if isinstance(form, LineForm):
-            centred = own - 2 * profiles.mean(axis=1, dtype=float) + self.centre
+            centred = own - 2 * profiles.mean(axis=1) + self._centre
             profiles = profiles * form.scales.astype(profiles.dtype) if form.weighted else profiles
-        variance = self.scale * self.solution.moments(profiles, own, np.ones((len(own), 1)), rough).variance
-        return variance[:, None] * loadings[:, 0] ** 2, centred, self.kernel.remainder(lines)
+        if self.error_draws is None:
+            variance, _ = self.solution.errors(profiles, own, np.ones((len(own), 1)), rough)
+        else:
+            variance, _ = simulated_errors(self.error_draws, profiles, own, np.ones((len(own), 1)))
+        return self.scale * variance[:, None] * loadings[:, 0] ** 2, centred, self.kernel.remainder(lines)
 
     def among_lines(self) -> Array:
         return np.array([[self.G]])
@@ -99,7 +112,9 @@ def updated_variances(posterior: OneResponse, R: float) -> tuple[float, float]:
 MOST_SAMPLED = 3000
 
 
-def fit_single(base: Relationship, table: Table, additive: bool, seed: int) -> tuple[Estimates, OneResponse]:
+def fit_single(
+    base: Relationship, table: Table, additive: bool, seed: int, careful: bool
+) -> tuple[Estimates, OneResponse]:
     """The model for a table of one column."""
     typed, rows, y = table.typed, table.rows[table.typed], table.values[:, 0]
     by_markers = on_marker_side(base, table)
@@ -107,11 +122,17 @@ def fit_single(base: Relationship, table: Table, additive: bool, seed: int) -> t
     sample = means.sample(MOST_SAMPLED // (1 + by_markers), np.random.default_rng(seed))
     choice = choose_kernel(base, sample, additive or by_markers, large=not by_markers)
     G, R = choice.genetic, choice.residual
-    posterior = OneResponse(base, table, choice.kernel, G, R, by_markers)
+    remainder = np.ones(len(y))
+    remainder[typed] = choice.kernel.remainder(choice.kernel.describe(base, rows))
+    posterior = OneResponse(base, table, choice.kernel, G, R, by_markers, remainder)
     if by_markers:
         G, R = updated_variances(posterior, R)
-        posterior = OneResponse(base, table, choice.kernel, G, R, by_markers, posterior.solution.form)
+        posterior = OneResponse(
+            base, table, choice.kernel, G, R, by_markers, remainder, earlier=posterior.form
+        )
     solution = posterior.solution
+    if count := draws_to_keep(solution.form, solution.ratio, careful):
+        posterior.error_draws = solution.error_draws(count)
     form, fitted = solution.form, y[typed] - solution.ratio * solution.alpha / solution.form.weights
     weights = solution.alpha[:, None]
     if by_markers:
@@ -130,8 +151,9 @@ def fit_single(base: Relationship, table: Table, additive: bool, seed: int) -> t
         intercept=solution.effects - fitted.mean(),
         means=np.array([fitted.mean()]),
         alpha=((y - shared) / posterior.noise)[:, None],
-        remainder=posterior.remainder,
+        remainder=remainder,
         seed=seed,
         converged=choice.converged,
+        error_draws=posterior.error_draws,
     )
     return estimates, posterior
