@@ -8,7 +8,7 @@ __all__ = ['tangent', 'nearest_weights', 'lower_bound']
 # %% ../../nbs/library/training/bound.ipynb #520b687c
 import numpy as np
 
-from ..basics.arrays import Array, product
+from ..basics.arrays import Array, product, row_squares
 from ..inputs.genotypes.source import spans
 from .limits import Limits
 from .problem import DesignProblem, EffectsCovariance
@@ -20,7 +20,7 @@ def tangent(problem: DesignProblem, weights: Array) -> tuple[float, Array, float
     covariance = EffectsCovariance(features[used] * np.sqrt(weights[used, None]))
     shared = covariance.times(np.sqrt(importance)[:, None] * np.eye(len(importance), features.shape[1]))
     parts = (product(features[span], shared.T) for span in spans(len(features), len(shared), cells=2**22))
-    slopes = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
+    slopes = np.concatenate([row_squares(part) for part in parts])
     pev = covariance.trace(importance)
     return pev, slopes, float(pev + (slopes * weights).sum() - slopes[problem.limits.best(slopes)].sum())
 

@@ -9,20 +9,16 @@ __all__ = ['swap_gains', 'update_for_swap', 'exchange', 'starting_set', 'optimis
 import numpy as np
 from scipy.linalg.blas import dgemm, dgemv
 
-from ..basics.arrays import Array, add_product, product
+from ..basics.arrays import Array, add_product, product, row_squares
 from ..inputs.genotypes.source import spans
 from .genetic import cross
 from .problem import DesignProblem, EffectsCovariance
 
 # %% ../../nbs/library/training/exchange.ipynb #51650105
-def _squares(matrix: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
-
-# %% ../../nbs/library/training/exchange.ipynb #81248436
 def _gains(between: Array, own: Array, C: Array) -> Array:
     """The formula. `between` is a for members × outsiders; `own` (a's diagonal) and `C` have the members first."""
     size, between = len(between), np.ascontiguousarray(between)
-    b = _squares(C)
+    b = row_squares(C)
     leaving, entering = 1 - own[:size], 1 + own[size:]
     above, below = dgemm(2.0, C[size:].T, C[:size].T, trans_a=True).T, between * between
     above *= between
@@ -145,7 +141,7 @@ def starting_set(problem: DesignProblem, rng: np.random.Generator) -> Array:
     if len(problem.importance) > 1:
         return problem.limits.draw(rng)
     Z, size = np.ascontiguousarray(problem.candidates), problem.limits.size
-    c, entering, U = Z[:, 0].copy(), 1 + _squares(Z), np.zeros((Z.shape[1], size), order="F")
+    c, entering, U = Z[:, 0].copy(), 1 + row_squares(Z), np.zeros((Z.shape[1], size), order="F")
     j = np.argsort(-c * c / entering)[rng.integers(size // 5 + 1)]
     for count in range(size):
         scale, earlier = entering[j] ** -0.5, U[:, : count + 1]  # its last column is still zero

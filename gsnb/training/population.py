@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cholesky, solve_triangular
 
-from ..basics.arrays import Array, product
+from ..basics.arrays import Array, product, row_squares
 from ..basics.memory import require_memory
 from ..basics.messages import InputError
 from ..concepts.pev_ga import unit_rows, vanraden_reliability
@@ -69,9 +69,7 @@ class Population(ABC):
         """The targets' mean reliability from the first lines of `training`, for each of `counts`."""
         if len(training) >= self.width:
             return np.array([self.reliability(training[:n], targets, ridge).mean() for n in counts])
-        added = sum(
-            np.einsum("ij,ij->i", part, part).astype(float) for part in self._added(training, targets, ridge)
-        )
+        added = sum(row_squares(part) for part in self._added(training, targets, ridge))
         return np.asarray(np.cumsum(added)[counts - 1] / len(targets))
 
     @abstractmethod

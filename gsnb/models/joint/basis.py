@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh
 
-from ...basics.arrays import Array, gram, product
+from ...basics.arrays import Array, gram, product, row_squares
 from ...basics.memory import require_memory
 from ...inputs.genotypes.source import spans
 from ..factors import CholeskyFactor
@@ -23,7 +23,7 @@ from ..relationship import FEWER, Relationship
 def remainder_of(own: Array, profiles: Array, offsets: Array, features: Array) -> Array:
     """What their features miss of some lines' `own` variance, once the kernel is centred."""
     centred = own + offsets.mean() - 2 * profiles.mean(axis=1, dtype=float)
-    return np.asarray(np.maximum(centred - np.einsum("ij,ij->i", features, features), 0))
+    return np.asarray(np.maximum(centred - row_squares(features), 0))
 
 # %% ../../../nbs/library/models/joint/basis.ipynb #70e4e197
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Basis:
     @cached_property
     def leverages(self) -> Array:
         """Each line's share of the variance in the features."""
-        lengths = np.einsum("ij,ij->i", self.features, self.features).astype(float)
+        lengths = row_squares(self.features)
         return np.asarray(lengths / lengths.sum())
 
 # %% ../../../nbs/library/models/joint/basis.ipynb #ee6522bf

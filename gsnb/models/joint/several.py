@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...basics.arrays import Array, product
+from ...basics.arrays import Array, product, row_squares
 from ...inputs.genotypes.source import as_slice, spans
 from .basis import MOST_COMPONENTS, MOST_LANDMARKS, Basis, basis_of
 from .blocks import CellIndex, FoldBlocks, LineBlocks
@@ -164,7 +164,7 @@ class SeveralResponses:
         real += self.draws.mean_shifts.T @ by_trait.astype(real.dtype)
         variance = balanced * np.sum(real**2, axis=1) / np.maximum(np.sum(control**2, axis=1), 1e-36)
         variance = variance + np.sum(equations.traits_covariance @ by_trait * by_trait, axis=1)
-        return variance, np.einsum("ij,ij->i", features, features), remainder
+        return variance, row_squares(features), remainder
 
     def among_lines(self) -> Array:
         equations, values = self.equations, self.basis.values
