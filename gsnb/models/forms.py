@@ -213,7 +213,10 @@ class MarkerForm(Form):
         absent, present = np.flatnonzero(counts == 0), np.flatnonzero(counts)
         if len(absent) < len(present) and (counts[present] == 1).all():
             whole = self.relationship.marker_products
-            return whole - gram(Z.T for _, Z in self._runs(absent)) if len(absent) else whole
+            if not len(absent):
+                return whole
+            left_out = gram(Z.T for _, Z in self._runs(absent))
+            return np.asarray(np.subtract(whole, left_out, out=left_out))
         scales = np.sqrt(counts[present, None]).astype(self.relationship.dtype)
         return gram((Z * scales[span]).T for span, Z in self._runs(present))
 

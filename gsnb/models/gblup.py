@@ -22,7 +22,7 @@ from .reduction import Coordinates, Reduction, Tridiagonal, reduce
 from .relationship import MarkerRelationship, Relationship
 from .reml import LikelihoodTerms, likelihood_terms, peak, restricted_likelihood
 from .solver import Solution, design_matrix
-from .subspace import subspace_at_peak
+from .subspace import Subspace
 
 # %% ../../nbs/library/models/gblup.ipynb #a4ef34af
 PRIOR_FREEDOM, PRIOR_SCALE = 5, 3.5
@@ -104,7 +104,7 @@ class Fit:
     def _errors(self, profiles: Array, own: Array, fixed: Array, rough: bool) -> Array:
         if self.error_draws is not None:
             return simulated_errors(self.error_draws, profiles, own, fixed)
-        return np.mean([each.errors(profiles, own, fixed, rough) for each in self._solutions], axis=0)
+        return np.asarray(np.mean([each.errors(profiles, own, fixed, rough) for each in self._solutions], 0))
 
     def _moments(
         self, lines: Relationship, rows: Array, fixed: Array, rough: bool
@@ -214,12 +214,10 @@ def fit_reduced(
 
     if not isinstance(reduction, Reduction):
         few = fixed.shape[1] < form.size / 50  # each fixed effect widens a subspace
-        reduction = (
-            subspace_at_peak(form, records, lambda each: np.exp(climb(each)[2]), careful)
-            if few
-            else Tridiagonal(form)
-        )
+        reduction = Subspace(form, records, careful) if few else Tridiagonal(form)
     terms, low, mode, curvature = climb(reduction)
+    while reduction.refine(float(np.exp(mode))):
+        terms, low, mode, curvature = climb(reduction)
     if _needs_double(reduction, ratio := reduction.nearest(float(np.exp(mode)))):
         return fit_reduced(reduce(form.double()), y, method, fixed, careful)
 

@@ -45,6 +45,10 @@ class Reduction(Coordinates, ABC):
     def solve(self, ratios: Array, columns: Array) -> tuple[Array, Array]:
         """For each δ: log|T + δI|, and the transpose of (T + δI)⁻¹ times the columns."""
 
+    def refine(self, ratio: float) -> bool:
+        """Become more accurate around this ratio, if there is need, and say whether there was."""
+        return False
+
     def nearest(self, ratio: float) -> float:
         """The ratio at which to factorise: this one, unless a factor that is as good is at hand."""
         return ratio
