@@ -158,8 +158,8 @@ def restore_fit(form: Form, y: Array, state: Mapping[str, Array]) -> Fit:
     ratio, genetic, residual = state["variances"].tolist()
     columns = state["probabilities"], state["effects"], solved.reshape(form.size, len(state["probabilities"]))
     draws = state["error_draws"].reshape(form.size + 1, DRAWS) if "error_draws" in state else None
-    rest = genetic, residual, tuple(state["either_side"].tolist()), draws
-    return Fit(Coordinates(form), y, design_matrix(None, len(y)), ratio, *columns, *rest)
+    sides, fixed = tuple(state["either_side"].tolist()), design_matrix(None, len(y))
+    return Fit(Coordinates(form), y, fixed, ratio, *columns, genetic, residual, sides, draws)
 
 # %% ../../nbs/library/models/gblup.ipynb #bbd1f04b
 def _either_side(nodes: Array, shares: Array) -> tuple[float, ...]:

@@ -44,7 +44,7 @@ class Subspace(Reduction):
         for _ in range(STEPS):
             block = self._widen(block)
         self._exact: dict[float, float] = {}
-        self._made = 0
+        self._made, self._ratio = 0, np.nan
         self._diagonalise()
 
     def _widen(self, block: Array) -> Array:
