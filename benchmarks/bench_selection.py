@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -111,12 +112,10 @@ def bench_many_markers():
 
 def bench_predict():
     _, genotypes, _, phenotypes = programme(100_000, 5000)
-    for name in "RO", "joint":
+    for trained, name in product((5000, 50_000), ("RO", "joint")):
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder) / "model.gsnb"
-            yields = pd.read_csv(phenotypes, index_col=0).sample(5000, random_state=0)
-            gsnb.select_lines(genotypes, yields, model=name, candidates=yields.index[:10], folds=2).save(
-                model
-            )
-            work = f"`gsnb predict`, 100,000 lines × 5,000 markers, {name} trained on 5,000"
+            yields = pd.read_csv(phenotypes, index_col=0).sample(trained, random_state=0)
+            gsnb.select_lines(genotypes, yields, model=name, candidates=yields.index[:10], folds=2).save(model)
+            work = f"`gsnb predict`, 100,000 lines × 5,000 markers, {name} trained on {trained:,}"
             yield command(work, "predict", "--fitted", model, "--genotypes", genotypes)

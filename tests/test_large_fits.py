@@ -1,16 +1,19 @@
 """The shortcuts for thousands of equations and for very many new lines, against the exact forms."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gsnb
-from gsnb.models import solver
+from gsnb.models import error_draws, solver, subspace
 from gsnb.models.factors import CholeskyFactor
 from gsnb.models.forms import LineForm, MarkerForm
 from gsnb.models.gblup import fit_reduced
+from gsnb.models.joint import estimates
 from gsnb.models.reduction import Coordinates, Tridiagonal
 from gsnb.models.relationship import MarkerRelationship, from_markers
 from gsnb.models.sketch import Sketch
+from gsnb.models.solver import Solution
 from gsnb.models.subspace import Subspace
 from gsnb.selection import forecasts
 
@@ -54,6 +57,16 @@ def test_a_subspace_gives_the_fit_of_a_whole_reduction(dosages, form, heritabili
     assert within.heritability == pytest.approx(whole.heritability, abs=1e-3)
 
 
+@pytest.mark.parametrize("form", [LineForm, MarkerForm])
+def test_a_validation_may_stop_at_one_factor(dosages, form, monkeypatch):
+    relationship = from_markers(dosages, len(OLD))
+    equations, y = form(relationship, OLD), trait(relationship, 0.3)
+    monkeypatch.setattr(subspace, "MOST_CAREFUL", 0)
+    careful, quick = (fit_reduced(Coordinates(equations), y, careful=each) for each in (True, False))
+    assert (careful.reduction.factors, quick.reduction.factors) == (2, 1)
+    np.testing.assert_allclose(quick.predict(NEW), careful.predict(NEW), rtol=0, atol=0.01)
+
+
 def test_a_subspace_ignores_the_order_and_coding_of_the_markers(dosages):
     rng, y = np.random.default_rng(0), trait(from_markers(dosages, len(OLD)), 0.4)
     recoded = np.where(rng.random(900) < 0.5, dosages, 2 - dosages)[:, rng.permutation(900)]
@@ -94,6 +107,56 @@ def test_a_very_long_list_differs_only_in_its_errors(programme, model, monkeypat
     assert rough[same].equals(exact[same])
     for column in "std_error", "breeding_std_error":
         assert 0 < (rough[column] / exact[column]).std() < 0.03
+
+
+@pytest.mark.parametrize("ratio", [0.02, 1])
+def test_simulated_errors_are_unbiased_and_hold_those_of_the_fixed_effects(dosages, ratio):
+    rng, relationship = np.random.default_rng(0), from_markers(dosages[:, ::3], len(OLD))
+    X = np.column_stack([np.ones(1300), rng.normal(size=1300)])
+    X[-20:, 1] *= 100  # so far out that the slope's error is nearly all
+    form = MarkerForm(relationship, OLD, rng.uniform(0.5, 3, len(OLD)))
+    solution = Solution(form, rng.normal(size=len(OLD)), ratio, X[OLD])
+    lines = relationship.features(NEW), relationship.diagonal(NEW), X[NEW]
+    variance, reliability = error_draws.simulated_errors(solution.error_draws(40_000), *lines)
+    exact = solution.errors(*lines)
+    np.testing.assert_allclose(variance, exact[0], rtol=5 * (2 / 40_000) ** 0.5)
+    np.testing.assert_allclose(1 - reliability, 1 - exact[1], rtol=5 * (2 / 40_000) ** 0.5)
+
+
+@pytest.mark.parametrize("model", ["RO", "joint"])
+def test_a_very_large_model_predicts_from_its_stored_draws(programme, model, monkeypatch, tmp_path):
+    markers, yields = programme.markers.iloc[:, ::6], programme.phenotypes.sample(1100, random_state=0)
+    monkeypatch.setattr(estimates, "MOST_BY_LINES", 500)
+
+    def selected(name):
+        ranking = gsnb.select_lines(markers, yields, model=model, folds=2)
+        ranking.save(tmp_path / name)
+        return ranking.table
+
+    def predicted(name):
+        return gsnb.predict_lines(tmp_path / name, markers, same_alleles=True).table
+
+    exact = selected("plain.gsnb")
+    monkeypatch.setattr(error_draws, "MOST_EXACT", 1000)
+    monkeypatch.setattr(error_draws, "FEWEST_EQUATIONS", 0)
+    simulated, same = selected("draws.gsnb"), ["line", "rank", "predicted", "breeding_value", "advance"]
+    assert simulated[same].equals(exact[same])
+    assert 0.02 < (simulated["std_error"] / exact["std_error"]).std() < 0.035  # about 1 / √(2 × 560)
+    pd.testing.assert_frame_equal(predicted("plain.gsnb"), exact, atol=1e-4)
+    monkeypatch.delattr(MarkerForm, "matrix")
+    pd.testing.assert_frame_equal(predicted("draws.gsnb"), simulated, atol=1e-4)
+
+
+def test_a_validation_checks_nearly_the_same_chances_from_few_draws(programme, monkeypatch):
+    def hidden_lines():
+        markers = programme.markers.iloc[:, ::3]
+        return gsnb.select_lines(markers, programme.phenotypes, model="RO", folds=2).study.predictions
+
+    exact = hidden_lines()
+    monkeypatch.setattr(error_draws, "FEWEST_EQUATIONS", 0)
+    rough = hidden_lines()
+    assert rough.drop(columns="p_top").equals(exact.drop(columns="p_top"))
+    assert 0 < (rough["p_top"] - exact["p_top"]).abs().max() < 0.02
 
 
 def test_the_kinship_of_new_lines_is_computed_once_for_all_traits(dosages, monkeypatch):

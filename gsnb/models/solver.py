@@ -113,7 +113,10 @@ class Solution:
         return self.error_draws(DRAWS)
 
     def errors(self, profiles: Array, own: Array, fixed: Array, rough: bool = False) -> Array:
-        """The error variances and reliabilities of lines with these profiles, own kinships and fixed effects."""
+        """The error variances and reliabilities of lines with these profiles, own kinships and fixed effects.
+
+        `rough` ones may be [sketched](sketch.ipynb) or simulated.
+        """
         if rough and suits_draws(self.form, self.ratio):
             return simulated_errors(self._draws, profiles, own, fixed)
         if rough and self.form.size > FEWEST_EQUATIONS:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..basics.arrays import Array
+from ..basics.parallel import run_tasks
 from ..models.sketch import MOST_EXACT
 from .joint import FittedJoint
 from .learners import Candidates, Forecast
@@ -44,18 +45,17 @@ class TraitForecast(NamedTuple):
 
 # %% ../../nbs/library/selection/forecasts.ipynb #16981d88
 def _in_batches(
-    fitted: FittedJoint, candidates: Candidates, zones: list[Array], cells: bool
+    fitted: FittedJoint, candidates: Candidates, zones: list[Array], cells: bool, bar: str | None
 ) -> tuple[list[Forecast], list[Array]]:
     batches = np.array_split(np.arange(count := len(candidates.rows)), count // 2000 + 1)
-    forecasts, tables = zip(
-        *(fitted.together(candidates.where(at), zones, cells) for at in batches), strict=True
-    )
+    tasks = [(candidates.where(at), zones, cells) for at in batches]
+    forecasts, tables = zip(*run_tasks(FittedJoint.together, fitted, tasks, progress=bar), strict=True)
     joined = [np.concatenate(parts) for parts in zip(*tables, strict=True)]
     return [Forecast(*each) for each in np.concatenate(forecasts, axis=-1)], joined
 
 # %% ../../nbs/library/selection/forecasts.ipynb #d74625b7
 def _joint_forecast(
-    fitted: FittedJoint, candidates: Candidates, zones: pd.Categorical | None, traits: int
+    fitted: FittedJoint, candidates: Candidates, zones: pd.Categorical | None, traits: int, bar: str | None
 ) -> TraitForecast:
     """In a zone where the trait was never measured, the overall forecast stands."""
     environments, places = fitted.table.environments, np.arange(len(candidates.rows))
@@ -63,14 +63,14 @@ def _joint_forecast(
     measured = {zone: mask for zone, mask in masks.items() if mask[environments].any()}
     count, most = len(environments), max(MOST_CELLS // (len(environments) * traits), 1)
     (breeding, own, *in_zones), cells = _in_batches(
-        fitted, candidates, [*measured.values()], count > 1 and len(places) <= most
+        fitted, candidates, [*measured.values()], count > 1 and len(places) <= most, bar
     )
     by_zone = dict.fromkeys(masks, own) | dict(zip(measured, in_zones, strict=True))
     if count < 2:
         return TraitForecast(own.score, own, breeding, by_zone)
     if len(places) > most:
         places = np.sort(np.argsort(-own.score, kind="stable")[:most])
-        _, cells = _in_batches(fitted, candidates.where(places), [], cells=True)
+        _, cells = _in_batches(fitted, candidates.where(places), [], True, bar)
     predicted, errors, tested = cells
     table = ByEnvironment(
         places, environments, predicted, errors, tested, fitted.fit.correlations[:count, :count]
@@ -79,15 +79,20 @@ def _joint_forecast(
 
 # %% ../../nbs/library/selection/forecasts.ipynb #4f1bf68d
 def forecast_trait(
-    fits: Fits, decision: Decision, candidates: Candidates, zones: pd.Categorical | None, traits: int
+    fits: Fits,
+    decision: Decision,
+    candidates: Candidates,
+    zones: pd.Categorical | None,
+    traits: int,
+    bar: str | None = None,
 ) -> TraitForecast:
-    """The forecast for one of so many `traits`."""
+    """The forecast for one of so many `traits`. `bar` labels the joint model's progress bar."""
     relationship = candidates.relationship or fits.own.training.equations.relationship
     candidates = candidates._replace(
         rough=int(np.sum(candidates.rows >= relationship.n_reference)) > MOST_EXACT
     )
     if isinstance(fitted := fits.own, FittedJoint):
-        return _joint_forecast(fitted, candidates, zones, traits)
+        return _joint_forecast(fitted, candidates, zones, traits, bar)
     own = decision.forecast(fitted, candidates)
     breeding = own if fits.additive is fits.own else fits.additive.forecast(candidates)
     values = breeding._replace(p_top=own.p_top) if fitted.learner.classifies else own

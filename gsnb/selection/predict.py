@@ -94,6 +94,7 @@ def predict_lines(
     phenotypes: Any = None,
     keep_outliers: bool = False,
     aliases: Any = None,
+    progress: bool = True,
     **reading: Any,
 ) -> Ranking:
     """Rank the lines in `markers`, a table or a file, with the model saved at `fitted`.
@@ -111,13 +112,13 @@ def predict_lines(
         families = None if family is None else given_labels(family, names[places], aliases)
         pool = Pool(names[places], everyone.where(places), families, cap)
         room = require_room(Job.later(ranker, len(places)), [ranker.learner])
+        forecasts = {}
         with (everyone.relationship or ranker.relationship).remembering(room):
-            forecasts = {
-                name: forecast_trait(
-                    fits, ranker.traits[name].decision, pool.candidates, ranker.zones, len(ranker.traits)
+            for name, fits in ranker.fits(len(names)):
+                decision, bar = ranker.traits[name].decision, f"Predicting {name}" if progress else None
+                forecasts[name] = forecast_trait(
+                    fits, decision, pool.candidates, ranker.zones, len(ranker.traits), bar
                 )
-                for name, fits in ranker.fits(len(names))
-            }
         ranking = rank(ranker, pool, forecasts)
         later = (
             None

@@ -11,10 +11,12 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ..basics.memory import available_memory, require_memory
+from ..models.error_draws import DRAWS
 from ..models.joint.basis import MOST_COMPONENTS, MOST_LANDMARKS
 from ..models.joint.estimates import MOST_BY_LINES
 from ..models.low_rank import takes_low_rank
 from ..models.relationship import FEWER, MOST_HELD, Relationship
+from ..models.sketch import MOST_EXACT
 from .experiment import Experiment
 from .forecasts import MOST_CELLS
 from .learners import Learner
@@ -79,7 +81,8 @@ def memory_needed(job: Job, learners: Iterable[Learner], processes: int = 1) -> 
     rows = job.predictions * job.traits
     by_environment = rows * job.cells / job.lines * any(learner.uses_cells for learner in learners)
     tables = 1000 * rows + 200 * min(by_environment, MOST_CELLS)
-    return float(processes * (fits + held + 8e7) + tables)
+    draws = 4 * DRAWS * markers * job.traits * (job.lines > max(MOST_EXACT, markers))
+    return float(processes * (fits + held + 8e7) + tables + draws)
 
 # %% ../../nbs/library/selection/room.ipynb #2a2263a2
 def require_room(job: Job, learners: Collection[Learner], jobs: int = 1) -> float:

@@ -31,7 +31,7 @@ class Lines(NamedTuple):
 
     rows: Array  # in the relationship, or in the one that extends it; −1 without markers
     tested: Array  # the position in the responses, or −1 for a line with no records
-    rough: bool = False  # whether their errors may be sketched
+    rough: bool = False  # whether their errors may be estimates
 
 # %% ../../../nbs/library/models/joint/responses.ipynb #ddf25235
 @dataclass(frozen=True, eq=False)
