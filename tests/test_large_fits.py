@@ -1,18 +1,18 @@
 """The shortcuts for thousands of equations and for very many new lines, against the exact forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import gsnb
-from gsnb.models import error_draws, solver, subspace
-from gsnb.models.factors import CholeskyFactor
+from gsnb.models import error_draws, subspace
 from gsnb.models.forms import LineForm, MarkerForm
 from gsnb.models.gblup import fit_reduced
-from gsnb.models.joint import estimates
+from gsnb.models.joint import estimates, single
 from gsnb.models.reduction import Coordinates, Tridiagonal
 from gsnb.models.relationship import MarkerRelationship, from_markers
-from gsnb.models.sketch import Sketch
 from gsnb.models.solver import Solution
 from gsnb.models.subspace import Subspace
 from gsnb.selection import forecasts
@@ -28,6 +28,11 @@ def programme():
 @pytest.fixture(scope="module")
 def dosages(programme):
     return programme.markers.sample(frac=1, random_state=0).to_numpy(float)
+
+
+def by_line(ranking):
+    """Without the ranks, which rounding may swap between near ties."""
+    return ranking.table.drop(columns="rank").set_index("line").sort_index()
 
 
 def trait(relationship, heritability):
@@ -85,11 +90,20 @@ def test_sketched_errors_are_unbiased_and_within_three_percent(dosages, form, ra
     mixed[-20:] = 2 * rng.integers(2, size=(20, 900))  # unrelated to any training line
     relationship = from_markers(mixed, len(OLD))
     equations = form(relationship, OLD, rng.uniform(0.5, 3, len(OLD)))
-    factor, profiles = CholeskyFactor(equations.matrix, ratio), equations.profiles(relationship, NEW)
-    own = relationship.diagonal(NEW)
-    rough = Sketch(equations, factor, ratio).unexplained(profiles, own)
-    errors = np.sqrt(rough / equations.unexplained(profiles, own, factor, ratio)) - 1
+    fit = replace(fit_reduced(Tridiagonal(equations), trait(relationship, 0.5)), ratio=ratio)
+    rough, exact = fit.moments(NEW, rough=True), fit.moments(NEW)
+    np.testing.assert_allclose(rough.mean, exact.mean, rtol=0, atol=1e-5)
+    errors = np.sqrt(rough.variance / exact.variance) - 1
     assert abs(errors.mean()) < 0.01 and errors.std() < 0.03 and abs(errors[-20:]).max() < 0.03
+
+
+def test_rough_errors_from_markers_need_no_kinship_of_the_new_lines(dosages, monkeypatch):
+    relationship = from_markers(dosages, len(OLD))
+    fit = fit_reduced(Tridiagonal(LineForm(relationship, OLD[100:])), trait(relationship, 0.3)[100:], "bayes")
+    with relationship.remembering(room=1e7):
+        by_kinship = fit.moments(NEW, rough=True)
+    monkeypatch.setattr(LineForm, "profiles", None)
+    np.testing.assert_allclose(fit.moments(NEW, rough=True), by_kinship, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("model", ["RO", "joint"])
@@ -98,13 +112,13 @@ def test_a_very_long_list_differs_only_in_its_errors(programme, model, monkeypat
     gsnb.select_lines(programme.markers.loc[yields.index], yields, model=model, folds=2).save(path)
 
     def predicted():
-        return gsnb.predict_lines(path, programme.markers, same_alleles=True).table
+        return by_line(gsnb.predict_lines(path, programme.markers, same_alleles=True))
 
     exact = predicted()
     monkeypatch.setattr(forecasts, "MOST_EXACT", 1000)
-    monkeypatch.setattr(solver, "FEWEST_EQUATIONS", 0)
-    rough, same = predicted(), ["line", "rank", "predicted", "breeding_value", "advance"]
-    assert rough[same].equals(exact[same])
+    monkeypatch.setattr(single, "WIDTH", 0)
+    rough, same = predicted(), ["predicted", "breeding_value", "advance"]
+    pd.testing.assert_frame_equal(rough[same], exact[same], rtol=0, atol=1e-6)
     for column in "std_error", "breeding_std_error":
         assert 0 < (rough[column] / exact[column]).std() < 0.03
 
@@ -116,9 +130,10 @@ def test_simulated_errors_are_unbiased_and_hold_those_of_the_fixed_effects(dosag
     X[-20:, 1] *= 100  # so far out that the slope's error is nearly all
     form = MarkerForm(relationship, OLD, rng.uniform(0.5, 3, len(OLD)))
     solution = Solution(form, rng.normal(size=len(OLD)), ratio, X[OLD])
-    lines = relationship.features(NEW), relationship.diagonal(NEW), X[NEW]
-    variance, reliability = error_draws.simulated_errors(solution.error_draws(40_000), *lines)
-    exact = solution.errors(*lines)
+    Z, own = relationship.features(NEW), relationship.diagonal(NEW)
+    draws = error_draws.ErrorDraws(error_draws.draw_errors(solution, 40_000), form.size)
+    variance, reliability = draws.errors(Z @ draws.columns, own, X[NEW])
+    exact = solution.errors(Z, own, X[NEW])
     np.testing.assert_allclose(variance, exact[0], rtol=5 * (2 / 40_000) ** 0.5)
     np.testing.assert_allclose(1 - reliability, 1 - exact[1], rtol=5 * (2 / 40_000) ** 0.5)
 
@@ -131,16 +146,16 @@ def test_a_very_large_model_predicts_from_its_stored_draws(programme, model, mon
     def selected(name):
         ranking = gsnb.select_lines(markers, yields, model=model, folds=2)
         ranking.save(tmp_path / name)
-        return ranking.table
+        return by_line(ranking)
 
     def predicted(name):
-        return gsnb.predict_lines(tmp_path / name, markers, same_alleles=True).table
+        return by_line(gsnb.predict_lines(tmp_path / name, markers, same_alleles=True))
 
     exact = selected("plain.gsnb")
     monkeypatch.setattr(error_draws, "MOST_EXACT", 1000)
-    monkeypatch.setattr(error_draws, "FEWEST_EQUATIONS", 0)
-    simulated, same = selected("draws.gsnb"), ["line", "rank", "predicted", "breeding_value", "advance"]
-    assert simulated[same].equals(exact[same])
+    monkeypatch.setattr(error_draws, "FEWEST_MARKERS", 0)
+    simulated, same = selected("draws.gsnb"), ["predicted", "breeding_value", "advance"]
+    pd.testing.assert_frame_equal(simulated[same], exact[same], rtol=0, atol=1e-6)
     assert 0.02 < (simulated["std_error"] / exact["std_error"]).std() < 0.035  # about 1 / √(2 × 560)
     pd.testing.assert_frame_equal(predicted("plain.gsnb"), exact, atol=1e-4)
     monkeypatch.delattr(MarkerForm, "matrix")
@@ -153,17 +168,17 @@ def test_a_validation_checks_nearly_the_same_chances_from_few_draws(programme, m
         return gsnb.select_lines(markers, programme.phenotypes, model="RO", folds=2).study.predictions
 
     exact = hidden_lines()
-    monkeypatch.setattr(error_draws, "FEWEST_EQUATIONS", 0)
+    monkeypatch.setattr(error_draws, "FEWEST_MARKERS", 0)
     rough = hidden_lines()
-    assert rough.drop(columns="p_top").equals(exact.drop(columns="p_top"))
+    pd.testing.assert_frame_equal(rough.drop(columns="p_top"), exact.drop(columns="p_top"), rtol=0, atol=1e-6)
     assert 0 < (rough["p_top"] - exact["p_top"]).abs().max() < 0.02
 
 
 def test_the_kinship_of_new_lines_is_computed_once_for_all_traits(dosages, monkeypatch):
     plain, remembering = (from_markers(dosages, len(OLD)) for _ in range(2))
-    expected, asked, compute = plain.block(NEW, OLD), [], MarkerRelationship._against_reference
+    expected, asked, compute = plain.block(NEW, OLD), [], MarkerRelationship.against_reference
     monkeypatch.setattr(
-        MarkerRelationship, "_against_reference", lambda self, rows: asked.extend(rows) or compute(self, rows)
+        MarkerRelationship, "against_reference", lambda self, rows: asked.extend(rows) or compute(self, rows)
     )
     with remembering.remembering(room=1e7):
         for at in np.arange(200), np.arange(100, 300), np.arange(300)[::-3]:

@@ -17,7 +17,7 @@ from ..basics.arrays import Array, gram, product, row_squares
 from ..basics.memory import require_memory
 from ..inputs.genotypes.source import spans
 from .factors import InverseFactor
-from .relationship import FEWER, Relationship
+from .relationship import FEWER, MarkerRelationship, Relationship
 
 # %% ../../nbs/library/models/forms.ipynb #f6516cf3
 class Form(ABC):
@@ -100,6 +100,14 @@ class Form(ABC):
         """c′C for each line, where C is one `solved` column."""
         return product(self.profiles(relationship, rows), solved)
 
+    def passed(
+        self, relationship: Relationship, rows: Array, columns: Array
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """For each batch of the lines, c′ times some hundreds of columns, and k₀."""
+        for span in self.relationship.batches(rows):
+            profiles = self.profiles(relationship, rows[span])
+            yield span, product(profiles, columns), self.own(relationship, rows[span], profiles)
+
     def own(self, relationship: Relationship, rows: Array, profiles: Array) -> Array:
         """k₀, the kinship with itself of each line that has these profiles."""
         return relationship.diagonal(rows)
@@ -152,6 +160,17 @@ class LineForm(Form):
         if (rows < relationship.n_reference).all():
             return super().values(relationship, rows, solved)
         return relationship.times(rows, self.rows, self.scales * solved)
+
+    def passed(
+        self, relationship: Relationship, rows: Array, columns: Array
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        if not isinstance(relationship, MarkerRelationship) or relationship.is_remembering:
+            yield from super().passed(relationship, rows, columns)
+            return
+        totals = np.zeros((relationship.n_reference, columns.shape[1]), columns.dtype)
+        np.add.at(totals, self.rows, self.project(columns).astype(columns.dtype))
+        for span in spans(len(rows), columns.shape[1]):
+            yield span, *relationship.against_reference(rows[span], totals)
 
     def project(self, columns: Array) -> Array:
         return np.asarray(self.scales[:, None] * columns)

@@ -15,12 +15,13 @@ import numpy as np
 from ..basics.arrays import Array, product
 from ..basics.messages import InputError
 from ..concepts.gblup import Prediction
-from .error_draws import DRAWS, simulated_errors
+from .error_draws import DRAWS, ErrorDraws
 from .forms import Form, MarkerForm, smaller_form
 from .grm import marker_blocks
 from .reduction import Coordinates, Reduction, Tridiagonal, reduce
 from .relationship import MarkerRelationship, Relationship
 from .reml import LikelihoodTerms, likelihood_terms, peak, restricted_likelihood
+from .sketch import WIDTH, Sketch, rough_errors
 from .solver import Solution, design_matrix
 from .subspace import Subspace
 
@@ -61,15 +62,21 @@ class Fit:
     @cached_property
     def solution(self) -> Solution:
         """The model at the most probable ratio."""
-        return Solution(
-            self.reduction.form, self.y, self.ratio, self.fixed, self.reduction.factor(self.ratio)
-        )
+        return self._solution_at(self.ratio)
+
+    def _solution_at(self, ratio: float) -> Solution:
+        return Solution(self.reduction.form, self.y, ratio, self.fixed, self.reduction.factor(ratio))
 
     @cached_property
     def _solutions(self) -> list[Solution]:
-        form, factor = self.reduction.form, self.reduction.factor
-        sides = [Solution(form, self.y, ratio, self.fixed, factor(ratio)) for ratio in self.either_side]
-        return sides or [self.solution]
+        return [self._solution_at(ratio) for ratio in self.either_side] or [self.solution]
+
+    @cached_property
+    def _rough(self) -> Sketch | ErrorDraws:
+        if self.error_draws is not None:
+            return ErrorDraws(self.error_draws, self.reduction.form.size)
+        between = self.either_side and self._solution_at(float(np.prod(self.either_side) ** 0.5))
+        return rough_errors(between or self.solution)
 
     @cached_property
     def coefficients(self) -> Array:
@@ -101,21 +108,32 @@ class Fit:
         genetic = np.concatenate([form.values(lines, rows[span], self.coefficients) for span in batches])
         return np.asarray(design_matrix(fixed, len(rows)) @ effects + genetic)
 
-    def _errors(self, profiles: Array, own: Array, fixed: Array, rough: bool) -> Array:
-        if self.error_draws is not None:
-            return simulated_errors(self.error_draws, profiles, own, fixed)
-        return np.asarray(np.mean([each.errors(profiles, own, fixed, rough) for each in self._solutions], 0))
-
-    def _moments(
-        self, lines: Relationship, rows: Array, fixed: Array, rough: bool
-    ) -> tuple[Array, Array, Array]:
-        form, effects = self.reduction.form, self.effects @ self.probabilities
-        profiles = form.profiles(lines, rows)
-        within, reliability = self._errors(profiles, form.own(lines, rows, profiles), fixed, rough)
-        genetic = product(profiles, self._mean_and_departures)
+    def _prediction(self, genetic: Array, errors: Array, fixed: Array) -> Array:
+        """From the profiles times `_mean_and_departures`, and the error variances and reliabilities given δ."""
+        effects = self.effects @ self.probabilities
         departures = fixed @ (self.effects - effects[:, None]) + genetic[:, 1:]
-        variance = self.genetic_variance * within + departures**2 @ self.probabilities
-        return fixed @ effects + genetic[:, 0], variance, reliability
+        variance = self.genetic_variance * errors[0] + departures**2 @ self.probabilities
+        return np.array([fixed @ effects + genetic[:, 0], variance, errors[1]])
+
+    def _exactly(self, lines: Relationship, rows: Array, fixed: Array) -> Array:
+        form, parts = self.reduction.form, []
+        for span in form.relationship.batches(rows):
+            profiles = form.profiles(lines, rows[span])
+            own = form.own(lines, rows[span], profiles)
+            errors = np.mean([each.errors(profiles, own, fixed[span]) for each in self._solutions], axis=0)
+            parts.append(self._prediction(product(profiles, self._mean_and_departures), errors, fixed[span]))
+        return np.hstack(parts)
+
+    def _roughly(self, lines: Relationship, rows: Array, fixed: Array) -> Array:
+        form, rough, parts = self.reduction.form, self._rough, []
+        columns = np.asfortranarray(np.hstack([self._mean_and_departures, rough.columns], dtype=lines.dtype))
+        for span, passed, own in form.passed(lines, rows, columns):
+            genetic, rest = np.split(passed, [-rough.columns.shape[1]], axis=1)
+            parts.append(self._prediction(genetic, rough.errors(rest, own, fixed[span]), fixed[span]))
+        found = np.hstack(parts)
+        if (doubtful := np.isnan(found[1])).any():
+            found[:, doubtful] = self._exactly(lines, rows[doubtful], fixed[doubtful])
+        return found
 
     def moments(
         self,
@@ -124,12 +142,10 @@ class Fit:
         relationship: Relationship | None = None,
         rough: bool = False,
     ) -> Prediction:
-        """The same with error variances, in the trait's units squared, and reliabilities."""
+        """The same with error variances, in the trait's units squared, and reliabilities. `rough` ones are estimates."""
         form, fixed = self.reduction.form, design_matrix(fixed, len(rows))
-        lines, batches = form.view(relationship), form.relationship.batches(rows)
-        return Prediction(
-            *np.hstack([self._moments(lines, rows[span], fixed[span], rough) for span in batches])
-        )
+        rough = self.error_draws is not None or (rough and form.size > WIDTH)
+        return Prediction(*(self._roughly if rough else self._exactly)(form.view(relationship), rows, fixed))
 
     def state(self) -> dict[str, Array]:
         """What `restore_fit` needs."""

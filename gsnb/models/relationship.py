@@ -249,13 +249,19 @@ class MarkerRelationship(Relationship):
         read = self.markers.read(self._reference, self._columns[markers], self.dtype)
         return np.asarray(np.multiply(read, self.scale**-0.5, out=read))
 
-    def _against_reference(self, rows: Array) -> tuple[Array, Array]:
-        cross, own = np.zeros((len(rows), self.n_reference), self.dtype), np.zeros(len(rows))
+    def against_reference(self, rows: Array, weights: Array | None = None) -> tuple[Array, Array]:
+        """The kinship of some lines to the reference and to themselves. The first times `weights` costs less."""
+        width = self.n_reference if weights is None else weights.shape[1]
+        cross, own = np.zeros((len(rows), width), self.dtype), np.zeros(len(rows))
         for span in spans(self.n_features, max(len(rows), self.n_reference)):
-            new = self.dosages(rows, self._columns[span], self.dtype)
-            add_product(cross, new, self._reference_at(span).T, self.scale**-0.5)
+            new, old = self.dosages(rows, self._columns[span], self.dtype), self._reference_at(span).T
+            add_product(cross, new, old if weights is None else product(old, weights), self.scale**-0.5)
             own += row_squares(new)
         return cross, own / self.scale
+
+    @property
+    def is_remembering(self) -> bool:
+        return self._remembered is not None
 
     @contextmanager
     def remembering(self, room: float) -> Iterator[None]:
@@ -267,10 +273,10 @@ class MarkerRelationship(Relationship):
 
     def _recalled(self, rows: Array) -> tuple[Array, Array]:
         if self._remembered is None:
-            return self._against_reference(rows)
+            return self.against_reference(rows)
         (cross, own), at = self._remembered, rows - self.n_reference
         if (new := np.isnan(own[at])).any():
-            cross[at[new]], own[at[new]] = self._against_reference(rows[new])
+            cross[at[new]], own[at[new]] = self.against_reference(rows[new])
         return cross[as_slice(at)], own[at]
 
     def _streamed(self, rows: Array) -> tuple[Array, Array]:

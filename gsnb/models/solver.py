@@ -12,11 +12,9 @@ import numpy as np
 
 from ..basics.arrays import Array, product
 from ..concepts.gblup import Prediction
-from .error_draws import DRAWS, draw_errors, simulated_errors, suits_draws
 from .factors import CholeskyFactor, InverseFactor
 from .forms import Form
 from .relationship import Relationship
-from .sketch import FEWEST_EQUATIONS, Sketch
 
 # %% ../../nbs/library/models/solver.ipynb #292410d2
 def regress(inner: Array) -> tuple[Array, Array]:
@@ -100,33 +98,22 @@ class Solution:
             precision_columns - product(self._fixed_factor, product(self._fixed_factor.T, columns))
         )
 
-    @cached_property
-    def _sketch(self) -> Sketch:
-        return Sketch(self.form, self.factor, self.ratio)
+    @property
+    def solved_fixed(self) -> Array:
+        """The columns of C that belong to X."""
+        return self._solved[:, :-1]
 
-    def error_draws(self, count: int) -> Array:
-        """[Draws of the errors](error_draws.ipynb) of the estimates, in the marker form."""
-        return draw_errors(self.factor, self.ratio, self._solved[:, :-1], self.effects_covariance, count)
-
-    @cached_property
-    def _draws(self) -> Array:
-        return self.error_draws(DRAWS)
-
-    def errors(self, profiles: Array, own: Array, fixed: Array, rough: bool = False) -> Array:
-        """The error variances and reliabilities of lines with these profiles, own kinships and fixed effects.
-
-        `rough` ones may be [sketched](sketch.ipynb) or simulated.
-        """
-        if rough and suits_draws(self.form, self.ratio):
-            return simulated_errors(self._draws, profiles, own, fixed)
-        if rough and self.form.size > FEWEST_EQUATIONS:
-            unexplained = self._sketch.unexplained(profiles, own)
-        else:
-            unexplained = self.form.unexplained(profiles, own, self.factor, self.ratio)
-        shared, covariance = product(profiles, self._solved[:, :-1]), self.effects_covariance
-        gap, explained = fixed - shared, own - unexplained - np.sum(shared @ covariance * shared, axis=1)
+    def with_fixed_effects(self, unexplained: Array, shared: Array, own: Array, fixed: Array) -> Array:
+        """Error variances and reliabilities, from k₀ − k′V⁻¹k and the `shared` profiles times `solved_fixed`."""
+        gap, covariance = fixed - shared, self.effects_covariance
+        explained = own - unexplained - np.sum(shared @ covariance * shared, axis=1)
         variance = np.maximum(unexplained + np.sum(gap @ covariance * gap, axis=1), 0)
         return np.array([variance, np.clip(explained / np.maximum(own, 1e-12), 0, 1)])
+
+    def errors(self, profiles: Array, own: Array, fixed: Array) -> Array:
+        """The error variances and reliabilities of lines with these profiles, own kinships and fixed effects."""
+        unexplained = self.form.unexplained(profiles, own, self.factor, self.ratio)
+        return self.with_fixed_effects(unexplained, product(profiles, self.solved_fixed), own, fixed)
 
     def moments(self, profiles: Array, own: Array, fixed: Array) -> Prediction:
         """The same, with their predicted values."""

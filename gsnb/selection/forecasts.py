@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.parallel import run_tasks
-from ..models.sketch import MOST_EXACT
+from ..models.error_draws import MOST_EXACT
 from .joint import FittedJoint
 from .learners import Candidates, Forecast
 from .ranker import Fits

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..basics.arrays import Array
 from ..concepts.gblup import Prediction
-from ..models.error_draws import draws_to_keep
+from ..models.error_draws import draw_errors, draws_to_keep
 from ..models.gblup import Fit, restore_fit
 from ..models.held_out import held_out
 from ..models.kernels import KERNELS, Kernels
@@ -105,7 +105,7 @@ class MixedModel(Learner):
     def fit(self, training: Training) -> FittedMixedModel:
         fit = training.equations.gblup(training.y, self.method, training.is_final)
         if count := draws_to_keep(fit.reduction.form, fit.ratio, training.is_final):
-            fit.error_draws = fit.solution.error_draws(count)
+            fit.error_draws = draw_errors(fit.solution, count)
         return FittedAdditive(self, training, fit)
 
     def restore(self, training: Training, state: Mapping[str, Array]) -> FittedMixedModel:

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import norm
 
-from ...basics.arrays import Array
-from ..error_draws import draws_to_keep, simulated_errors
+from ...basics.arrays import Array, product
+from ..error_draws import ErrorDraws, draw_errors, draws_to_keep
 from ..forms import Form, LineForm, MarkerForm
 from ..held_out import held_out
 from .estimates import Estimates, Profiled, on_marker_side
@@ -22,6 +22,7 @@ from .responses import Table
 from .shares import KERNEL_COUNTS, LineMeans, choose_kernel
 from .targets import Targets
 from ..relationship import Relationship
+from ..sketch import WIDTH, Sketch, rough_errors
 from ..solver import Solution
 
 # %% ../../../nbs/library/models/joint/single.ipynb #0b533cdd
@@ -76,16 +77,32 @@ class OneResponse:
         assert isinstance(self.form, LineForm)
         return float(self.form.kinship.mean(dtype=float))
 
+    @cached_property
+    def _rough(self) -> Sketch | ErrorDraws:
+        if self.error_draws is not None:
+            return ErrorDraws(self.error_draws, self.form.size)
+        return rough_errors(self.solution)
+
+    def _exactly(self, profiles: Array, own: Array) -> Array:
+        return np.asarray(self.solution.errors(profiles, own, np.ones((len(own), 1)))[0])
+
+    def _roughly(self, profiles: Array, own: Array) -> Array:
+        variance, _ = self._rough.errors(product(profiles, self._rough.columns), own, np.ones((len(own), 1)))
+        if (doubtful := np.isnan(variance)).any():
+            variance[doubtful] = self._exactly(profiles[doubtful], own[doubtful])
+        return np.asarray(variance)
+
     def variance(self, profiled: Profiled, loadings: Array, means: Array) -> tuple[Array, Array, Array]:
         (profiles, lines, _, rough), form = profiled, self.form
         own = centred = self.kernel.diagonal(lines)
         if isinstance(form, LineForm):
             centred = own - 2 * profiles.mean(axis=1) + self._centre
             profiles = profiles * form.scales.astype(profiles.dtype) if form.weighted else profiles
-        if self.error_draws is None:
-            variance, _ = self.solution.errors(profiles, own, np.ones((len(own), 1)), rough)
+        # An exact product is with a triangle, so it costs as much as half as many columns.
+        if self.error_draws is not None or (rough and form.size > 2 * WIDTH):
+            variance = self._roughly(profiles, own)
         else:
-            variance, _ = simulated_errors(self.error_draws, profiles, own, np.ones((len(own), 1)))
+            variance = self._exactly(profiles, own)
         return self.scale * variance[:, None] * loadings[:, 0] ** 2, centred, self.kernel.remainder(lines)
 
     def among_lines(self) -> Array:
@@ -132,7 +149,7 @@ def fit_single(
         )
     solution = posterior.solution
     if count := draws_to_keep(solution.form, solution.ratio, careful):
-        posterior.error_draws = solution.error_draws(count)
+        posterior.error_draws = draw_errors(solution, count)
     form, fitted = solution.form, y[typed] - solution.ratio * solution.alpha / solution.form.weights
     weights = solution.alpha[:, None]
     if by_markers:
