@@ -164,7 +164,7 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         matrix, trained = self._matrix(X, reset=False), self._relationship
         if isinstance(trained, MarkerRelationship):
-            source = Genotypes.of(matrix)
+            source = Genotypes.of(matrix, markers=trained.markers.source.markers)
             extended: Relationship = trained.extended(CentredMarkers(source, trained.markers.means))
         elif isinstance(X, pd.DataFrame) and _shuffled(X.columns, self._columns):
             raise InputError("The kinship's columns are not in the order of the training lines.")

@@ -9,7 +9,7 @@ __all__ = ['Coordinates', 'Reduction', 'Tridiagonal', 'Spectral', 'reduce']
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.linalg import eigh, eigvalsh_tridiagonal, get_lapack_funcs, lapack
+from scipy.linalg import eigh, get_lapack_funcs, lapack
 
 from ..basics.arrays import Array, product
 from .factors import CholeskyFactor, InverseFactor
@@ -64,19 +64,19 @@ class Tridiagonal(Reduction):
     def __init__(self, form: Form) -> None:
         self.form, matrix = form, form.matrix.T
         reduce = get_lapack_funcs("sytrd", [matrix])
-        packed, diagonal, beside, factors, _ = reduce(matrix, lower=True, lwork=32 * form.size)
+        packed, diagonal, beside, factors, _ = reduce(matrix, lower=True, lwork=16 * form.size)
         # The reflections start one row down. Read from its second cell on, the array is in ormqr's layout
         # with no copy, but for a spare last row.
         self._packed = packed.ravel("F")[1 : 1 + form.size * (form.size - 1)].reshape(
             form.size, form.size - 1, order="F"
         )
         self._packed[-1] = 0
-        self._factors, self._diagonal, self._beside = factors, diagonal.astype(float), beside.astype(float)
-        least, greatest = (
-            eigvalsh_tridiagonal(self._diagonal, self._beside, "i", (k, k), False, 1e-8)[0]
-            for k in (0, form.size - 1)
-        )
-        self.extremes = least, greatest
+        self._factors, self._diagonal, self._beside = factors, diagonal.astype(float), np.append(beside, 0.0)
+        self.extremes = self._eigenvalue(1), self._eigenvalue(form.size)
+
+    def _eigenvalue(self, rank: int) -> float:
+        beside = self._beside[: max(self.form.size - 1, 1)]  # LAPACK's wrapper refuses an empty one
+        return float(lapack.dstebz(self._diagonal, beside, 2, 0, 0, rank, rank, 1e-8, "E")[1][0])
 
     def _rotate(self, columns: Array, transpose: str) -> Array:
         if self.form.size == 1:
@@ -99,9 +99,7 @@ class Tridiagonal(Reduction):
         diagonal = np.append(self._diagonal + ratios[:, None], 1)
         right = np.zeros((columns.shape[1], count * size + 1))
         right[:, :-1] = np.tile(columns.T, count)
-        pivots, _, solved, _ = lapack.dptsv(
-            diagonal, np.tile(np.append(self._beside, 0), count), right.T, 1, 1, 1
-        )
+        pivots, _, solved, _ = lapack.dptsv(diagonal, np.tile(self._beside, count), right.T, 1, 1, 1)
         return np.log(pivots[:-1]).reshape(count, size).sum(axis=1), solved[:-1].T.reshape(
             -1, count, size
         ).swapaxes(0, 1)

@@ -20,8 +20,9 @@ from ..basics.messages import InputError, Note, collect_notes, listing, note, pl
 from ..basics.parallel import run_tasks, threads
 from ..datasets import Dataset, load
 from ..inputs.ids import as_ids, locate
+from ..models.relationship import KinshipRelationship
 from .training_findings import box_plots, difference_plots, in_words, paired_differences
-from ..training.population import as_population
+from ..training.population import Population, as_population
 from ..training.request import Optimiser, Request, as_request, whole
 from ..training.summarised import Summarised
 from ..training.tailored import cluster, sets_by_group
@@ -57,6 +58,14 @@ class _Trait:
     y: Array
 
 # %% ../../nbs/library/papers/training.ipynb #b2672e05
+def _light(population: Population) -> Population:
+    """A small population as its kinship alone, which is far quicker than markers to send with every repeat."""
+    if len(rows := np.arange(len(population.lines))) > 1000:
+        return population
+    K = population.relationship.block(rows, rows)
+    return replace(population, relationship=KinshipRelationship(K, K.diagonal(), np.float64))
+
+# %% ../../nbs/library/papers/training.ipynb #d5d4cb09
 def _traits(dataset: Dataset) -> list[_Trait]:
     """The three most completely recorded traits that have ten or more different values."""
     kinship = dataset.kinship if dataset.markers is None else None
@@ -70,12 +79,12 @@ def _traits(dataset: Dataset) -> list[_Trait]:
             f"The study needs a trait measured on {needed} genotyped lines, and {dataset.name} has none."
         )
     note("Used " + ", ".join(f"{name} ({counts[name]:,} lines)" for name in names) + ".")
-    traits = []
+    traits, light = [], _light(population)
     for name in names:
         y = table[name].to_numpy(float)
         observed = lines[np.isfinite(y)]
         request = as_request(population, targets=observed, candidates=observed)
-        traits.append(_Trait(str(name), request, y))
+        traits.append(_Trait(str(name), replace(request, population=light), y))
     return traits
 
 # %% ../../nbs/library/papers/training.ipynb #8e0eeb86

@@ -7,7 +7,7 @@ __all__ = ['swap_gains', 'update_for_swap', 'exchange', 'starting_set', 'optimis
 
 # %% ../../nbs/library/training/exchange.ipynb #a160e0b0
 import numpy as np
-from scipy.linalg.blas import dgemm, dgemv
+from scipy.linalg.blas import dgemm, dgemv, dger
 
 from ..basics.arrays import Array, add_product, product, row_squares
 from ..inputs.genotypes.source import spans
@@ -17,15 +17,14 @@ from .problem import DesignProblem, EffectsCovariance
 # %% ../../nbs/library/training/exchange.ipynb #51650105
 def _gains(between: Array, own: Array, C: Array) -> Array:
     """The formula. `between` is a for members × outsiders; `own` (a's diagonal) and `C` have the members first."""
-    size, between = len(between), np.ascontiguousarray(between)
-    b = row_squares(C)
-    leaving, entering = 1 - own[:size], 1 + own[size:]
-    above, below = dgemm(2.0, C[size:].T, C[:size].T, trans_a=True).T, between * between
+    size, between = len(between), np.ascontiguousarray(between).T  # column-major, as BLAS wants it
+    b, leaving, entering = np.vecdot(C, C), 1 - own[:size], 1 + own[size:]
+    above = dgemm(2.0, C[size:].T, C[:size].T, trans_a=True)
     above *= between
-    add_product(above, np.array([leaving, -b[:size]]).T, np.array([b[size:], entering]))
-    add_product(below, leaving[:, None], entering[None])
-    above /= below
-    return np.asarray(above)
+    above = dger(1.0, b[size:], leaving, a=above, overwrite_a=True)
+    above = dger(-1.0, entering, b[:size], a=above, overwrite_a=True)
+    above /= dger(1.0, entering, leaving, a=between * between, overwrite_a=True)
+    return np.asarray(above.T)
 
 # %% ../../nbs/library/training/exchange.ipynb #8151c484
 def _errors(problem: DesignProblem, covariance: EffectsCovariance, rows: Array) -> tuple[Array, Array, Array]:

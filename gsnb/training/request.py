@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..basics.arrays import Array
+from ..basics.arrays import Array, row_squares
 from ..basics.messages import InputError, Note, collect_notes, note, plural
 from ..basics.parallel import threads
 from ..concepts.pev_ga import unit_rows
@@ -177,7 +177,8 @@ class Request:
 
     def search(self, problem: DesignProblem) -> Array:
         """The best set that the optimiser finds, as positions among the candidates."""
-        floor = 1e-5 * self.features.shape[1] * float(np.median(np.square(self.features).mean(axis=0)))
+        squares = row_squares(self.features.T) / len(self.features)
+        floor = 1e-5 * len(squares) * float(np.median(squares))
         if self.ridge < floor:
             problem = self.problem(problem.limits.size, floor)
         with threads(1 if problem.candidates.size < 2**18 else None):

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from ..basics.arrays import Array
+from ..models.factors import invert_triangle
 
 Operator = Callable[[Array], Array]
 
@@ -29,7 +30,8 @@ def invert(matrix: Array) -> Array:
     factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("The covariance is not positive definite.")
-    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    invert_triangle(factor)
+    lower = lapack.dlauum(factor, lower=True, overwrite_c=True)[0]
     full = lower + lower.T
     np.fill_diagonal(full, np.diag(lower))
     return np.asarray(full)

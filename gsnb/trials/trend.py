@@ -14,7 +14,7 @@ from scipy import sparse
 from ..basics.arrays import Array
 from .blocks import FieldFit, centred_noise
 from .equations import Operator, conjugate_gradients, indicators, invert
-from .information import maximise
+from .information import maximise, with_secants
 
 _MOST_DENSE = 700
 _PROBES, _DRAWS = 24, 128  # random vectors for the traces, and for the standard errors
@@ -82,12 +82,16 @@ class _Dense:
         shared = [group.levels[:, None] == group.levels for group in groups]
         self.derivatives = np.zeros((1 + len(groups) + 3 * bool(grid), len(values), len(values)))
         self.derivatives[: 1 + len(groups)] = [np.eye(len(values)), *shared]
+        if grid:
+            self.distances = [each[at].T[at] for each, at in zip(grid.distances, grid.at, strict=True)]
 
     def covariance(self, theta: Array) -> Array:
         if not self.grid:
             return np.tensordot(theta, self.derivatives, 1)
-        for at, pair in enumerate(self.grid.factors(theta), -3):
-            self.derivatives[at] = self.grid.matrix(*pair)
+        self.derivatives[-3] = trend = self.grid.matrix(*self.grid.factors(theta)[0])
+        for at in -2, -1:
+            np.multiply(trend, self.distances[at], out=self.derivatives[at])
+            self.derivatives[at] *= -np.exp(theta[at])
         return np.tensordot(np.r_[theta[:-3], 1], self.derivatives[:-2], 1)
 
     def slopes(self, theta: Array) -> tuple[Array, Array]:
@@ -201,9 +205,10 @@ def fit_trend(values: Array, line: Array, terms: list[Array], places: Array | No
     groups = [_Groups(np.unique(levels[seen], return_inverse=True)[1]) for levels in (line, *terms)]
     grid = None if places is None or np.isnan(places[seen]).any(axis=1).all() else _Grid(places[seen])
     model = (_Dense if seen.sum() <= _MOST_DENSE else _Iterative)(values[seen], groups, grid)
+    own = with_secants(model.slopes) if isinstance(model, _Dense) else model.slopes
 
     def slopes(theta: Array, _: Array) -> tuple[Array, Array]:
-        score, information = model.slopes(theta[0])
+        score, information = own(theta[0])
         return score[None], information[None]
 
     start = np.array([[0.3, 0.3, *[0.03] * len(terms), *([-1.5, -1.5, -1.5] if grid else [])]])
