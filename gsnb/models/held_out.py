@@ -35,7 +35,7 @@ def held_out_moments(solution: Solution, folds: Array) -> tuple[Array, Array]:
     return mean, variance
 
 # %% ../../nbs/library/models/held_out.ipynb #df19247a
-def _errors_by_iteration(solution: Solution, folds: Array) -> Array:
+def _errors_by_iteration(solution: Solution, folds: Array, careful: bool) -> Array:
     from scipy.sparse.linalg import LinearOperator, cg
 
     held = np.flatnonzero(folds >= 0)
@@ -48,19 +48,19 @@ def _errors_by_iteration(solution: Solution, folds: Array) -> Array:
 
     blocks = LinearOperator((len(held), len(held)), times, dtype=float)
     errors = np.full(len(folds), np.nan)
-    tolerance = 1e-6 if solution.form.relationship.dtype == np.float64 else 1e-4
+    tolerance = 1e-6 if solution.form.relationship.dtype == np.float64 else 1e-4 if careful else 1e-3
     errors[held] = cg(blocks, solution.alpha[held] / scales, rtol=tolerance)[0] / scales
     return errors
 
 # %% ../../nbs/library/models/held_out.ipynb #3bcf429a
-def held_out(solution: Solution, folds: Array, largest_direct: int = 1000) -> Array:
+def held_out(solution: Solution, folds: Array, largest_direct: int = 1000, careful: bool = True) -> Array:
     """Each record's prediction from the other folds; NaN for those in fold −1."""
     groups = members(folds)
     form = solution.form
     if max(map(len, groups)) > largest_direct or (
         isinstance(form, MarkerForm) and form.size > 3 * largest_direct
     ):
-        return np.asarray(solution.y - _errors_by_iteration(solution, folds))
+        return np.asarray(solution.y - _errors_by_iteration(solution, folds, careful))
     errors, alpha = np.full(len(folds), np.nan), solution.alpha
     for records in groups:
         errors[records] = lapack.dposv(solution.precision_block(records), alpha[records])[1]

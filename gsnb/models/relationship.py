@@ -200,7 +200,7 @@ class MarkerRelationship(Relationship):
         ):
             return None
         held = np.empty((self.n_reference, self.n_features), self.dtype)
-        for span in spans(self.n_reference, self.n_features, cells=2**23):
+        for span in spans(self.n_reference, self.n_features, cells=2**21):
             held[span] = self.markers.read(self._reference[span], self._columns, self.dtype)
         held *= self._set_scale(row_squares(held).sum()) ** -0.5
         return held

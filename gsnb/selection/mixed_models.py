@@ -59,7 +59,7 @@ class FittedMixedModel(Fitted):
         return self.fit.moments(self._rows(candidates), relationship=candidates.relationship)
 
     def held_out(self, folds: Array) -> Array:
-        return held_out(self.fit.solution, folds)
+        return held_out(self.fit.solution, folds, careful=self.training.is_final)
 
     def state(self) -> dict[str, Array]:
         return self.fit.state()
