@@ -37,7 +37,11 @@ class FixedEffects:
     """Turns a user's table of fixed effects into a design matrix of full rank."""
 
     def __init__(self, fixed: Any, count: int) -> None:
-        table = pd.DataFrame(index=range(count)) if fixed is None else pd.DataFrame(fixed).infer_objects()
+        if fixed is None:
+            self.names = self._numeric = pd.Index([])
+            self.means, self.basis = np.zeros(0), np.zeros((0, 0))
+            return
+        table = pd.DataFrame(fixed).infer_objects()
         expanded = self._expand(table, count)
         self.names, self._numeric, values = (
             expanded.columns,

@@ -333,12 +333,12 @@ def _interleave(first: Array, where_true: Array, where_false: Array) -> Array:
     return joined
 
 # %% ../../nbs/library/models/relationship.ipynb #ff0356ec
-def relationship_of(matched: "Matched") -> Relationship:
+def relationship_of(matched: "Matched", dtype: Any = None) -> Relationship:
     """The relationship of matched tables, with rows in the order of their lines."""
     if matched.markers is not None:
-        return MarkerRelationship(matched.markers, matched.n_reference)
+        return MarkerRelationship(matched.markers, matched.n_reference, dtype)
     assert matched.kinship is not None
-    return KinshipRelationship(matched.kinship[:, : matched.n_reference], np.diagonal(matched.kinship))
+    return KinshipRelationship(matched.kinship[:, : matched.n_reference], np.diagonal(matched.kinship), dtype)
 
 # %% ../../nbs/library/models/relationship.ipynb #c395e998
 def from_markers(dosages: Array, n_reference: int | None = None, dtype: Any = None) -> MarkerRelationship:

@@ -21,6 +21,7 @@ from ..concepts.metrics import Metrics
 from ..concepts.ro_tuning import adjusted
 from ..inputs.genotypes.quality import Quality
 from ..inputs.ids import as_ids
+from ..models.relationship import relationship_of
 from .expectations import accuracy_warnings, calibration, family_accuracy
 from .experiment import Inputs, experiment_of, note_ungenotyped, read_inputs, traits_to_read
 from .labels import line_labels
@@ -262,6 +263,8 @@ def evaluate(
             scheduler,
         )
         experiment = experiment_of(inputs, top, lower_is_better, secondary, named)
+        if inputs.matched.n_reference > 400:  # its metrics need few digits, and no fit is kept
+            experiment = replace(experiment, relationship=relationship_of(inputs.matched, np.float32))
         note_ungenotyped(experiment, "Did not test")
         scheme = scheme_of(inputs, experiment, folds, repeats, seed, group, forward, hide)
         tested = len(experiment.lines if hide == "lines" else experiment.entries.line)

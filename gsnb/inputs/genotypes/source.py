@@ -170,6 +170,7 @@ class CentredMarkers:
         block = self.source.read(rows, columns)
         means = self.means[columns].astype(np.result_type(block, dtype))  # round only after subtracting
         centred = np.subtract(block, means, out=np.empty_like(block, dtype))
+        centred[:, np.isnan(means)] = 0  # markers left out; a table with no other gaps then needs no mask
         if (missing := np.isnan(centred)).any():
             filler = 0 if self.fill is None else (self.fill[columns] - self.means[columns]).astype(dtype)
             np.copyto(centred, filler, where=missing)
