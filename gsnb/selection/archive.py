@@ -52,9 +52,10 @@ def _unpack(blocks: list[Array], width: int, rows: Array, columns: Array) -> Arr
         wanted = as_slice(columns[places] % width)
         if block.dtype == np.uint8:
             low, high = np.unpackbits(block[:, as_slice(rows)], axis=2)[:, :, wanted]
-            calls = (codes := low + 2 * high).astype(np.float32)
-            calls[codes == 3] = np.nan
-            dosages[:, as_slice(places)] = calls
+            codes = low + high + high
+            dosages[:, as_slice(places)] = (
+                codes if codes.max(initial=0) < 3 else np.where(codes < 3, codes, np.float32("nan"))
+            )
         else:
             dosages[:, as_slice(places)] = block[as_slice(rows)][:, wanted]
     return dosages

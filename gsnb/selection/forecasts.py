@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..basics.arrays import Array
 from ..basics.parallel import run_tasks
+from ..inputs.genotypes.source import spans
 from ..models.error_draws import MOST_EXACT
 from .joint import FittedJoint
 from .learners import Candidates, Forecast
@@ -47,7 +48,8 @@ class TraitForecast(NamedTuple):
 def _in_batches(
     fitted: FittedJoint, candidates: Candidates, zones: list[Array], cells: bool, bar: str | None
 ) -> tuple[list[Forecast], list[Array]]:
-    batches = np.array_split(np.arange(count := len(candidates.rows)), count // 2000 + 1)
+    places, width = np.arange(len(candidates.rows)), max(len(fitted.fit.total.estimates.weights), 5000)
+    batches = [places[span] for span in spans(len(places), width)]
     tasks = [(candidates.where(at), zones, cells) for at in batches]
     forecasts, tables = zip(*run_tasks(FittedJoint.together, fitted, tasks, progress=bar), strict=True)
     joined = [np.concatenate(parts) for parts in zip(*tables, strict=True)]
