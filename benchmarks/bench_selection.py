@@ -112,7 +112,7 @@ def bench_many_markers():
 
 def bench_predict():
     _, genotypes, _, phenotypes = programme(100_000, 5000)
-    for trained, name in product((5000, 50_000), ("RO", "joint")):
+    for trained, name in product((500, 5000, 50_000), ("RO", "joint")):
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder) / "model.gsnb"
             yields = pd.read_csv(phenotypes, index_col=0).sample(trained, random_state=0)

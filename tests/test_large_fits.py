@@ -9,7 +9,7 @@ import pytest
 import gsnb
 from gsnb.models import error_draws, subspace
 from gsnb.models.forms import LineForm, MarkerForm
-from gsnb.models.gblup import fit_reduced
+from gsnb.models.gblup import fit_gblup, fit_reduced
 from gsnb.models.joint import estimates, single
 from gsnb.models.reduction import Coordinates, Tridiagonal
 from gsnb.models.relationship import MarkerRelationship, from_markers
@@ -172,6 +172,17 @@ def test_a_validation_checks_nearly_the_same_chances_from_few_draws(programme, m
     rough = hidden_lines()
     pd.testing.assert_frame_equal(rough.drop(columns="p_top"), exact.drop(columns="p_top"), rtol=0, atol=1e-6)
     assert 0 < (rough["p_top"] - exact["p_top"]).abs().max() < 0.02
+
+
+def test_single_precision_is_enough_for_the_kinship_of_very_many_new_lines(dosages, monkeypatch):
+    def predicted():
+        relationship = from_markers(dosages, 300)
+        y = relationship.features(OLD[:300]) @ np.cos(np.arange(900))  # no noise, which is the hardest case
+        return np.array(fit_gblup(relationship, OLD[:300], y / y.std()).moments(NEW))
+
+    double = predicted()
+    monkeypatch.setattr("gsnb.models.relationship.MOST_EXACT", 500)
+    assert 0 < abs(predicted() - double).max() < 1e-4
 
 
 def test_the_kinship_of_new_lines_is_computed_once_for_all_traits(dosages, monkeypatch):

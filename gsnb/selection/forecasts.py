@@ -14,7 +14,7 @@ import pandas as pd
 from ..basics.arrays import Array
 from ..basics.parallel import run_tasks
 from ..inputs.genotypes.source import spans
-from ..models.error_draws import MOST_EXACT
+from ..models.relationship import MOST_EXACT
 from .joint import FittedJoint
 from .learners import Candidates, Forecast
 from .ranker import Fits

@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ..basics.memory import available_memory, require_memory
-from ..models.error_draws import DRAWS, MOST_EXACT
+from ..models.error_draws import DRAWS
 from ..models.joint.basis import MOST_COMPONENTS, MOST_LANDMARKS
 from ..models.joint.estimates import MOST_BY_LINES
 from ..models.low_rank import takes_low_rank
-from ..models.relationship import FEWER, MOST_HELD, Relationship
+from ..models.relationship import FEWER, MOST_EXACT, MOST_HELD, Relationship
 from .experiment import Experiment
 from .forecasts import MOST_CELLS
 from .learners import Learner
