@@ -258,3 +258,13 @@ def test_lines_struck_out_are_not_counted_as_beating_the_threshold(small):
     assert any(
         text.startswith(f"{(beats & allowed).sum()} remaining candidates") for text in ranking.findings
     )
+
+
+def test_a_very_short_list_is_judged_on_enough_hidden_lines(wheat):
+    def expected(count):
+        return gsnb.select_lines(wheat.markers, wheat.phenotypes["GY_E1"], model="RO", count=count)
+
+    one, few, many = map(expected, (1, 15, 60))
+    gains = [each.expectation["gain"][0] for each in (one, few, many)]
+    assert gains[0] == pytest.approx(gains[1]) and gains[1] != pytest.approx(gains[2])
+    assert "a list of 0.2% of" in one.findings[-1]

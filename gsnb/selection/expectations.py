@@ -24,9 +24,9 @@ KINDS = ("untested", "secondary", "tested")
 SHARES = np.concatenate([[0.001, 0.005], np.arange(1, 101) / 100])
 
 
-def _best_shares(scores: Array, observed: Array, threshold: float) -> Array:
-    """Precision and gain for each of `SHARES`. The last line taken may count in part."""
-    ranked, counts = observed[np.argsort(-scores, kind="stable")], SHARES * len(scores)
+def _best_shares(scores: Array, observed: Array, threshold: float, shares: Array) -> Array:
+    """Precision and gain for each of the `shares`. The last line taken may count in part."""
+    ranked, counts = observed[np.argsort(-scores, kind="stable")], shares * len(scores)
     hits, gains = (
         np.interp(counts, np.arange(len(ranked) + 1), np.append(0, np.cumsum(each)))
         for each in (ranked > threshold, (ranked - ranked.mean()) / (ranked.std() or np.nan))
@@ -36,9 +36,11 @@ def _best_shares(scores: Array, observed: Array, threshold: float) -> Array:
 # %% ../../nbs/library/selection/expectations.ipynb #25615c2d
 def curve(outcomes: Sequence[Outcome], kind: str) -> pd.DataFrame:
     """What one model's lists of every length achieved for one trait. `top` is the share of lines that were."""
+    hidden = sum(len(each.scores) for each in outcomes if each.hidden.repeat == outcomes[0].hidden.repeat)
+    shares = np.maximum(SHARES, min(20 / hidden, 0.05))
     found = np.array(
         [
-            _best_shares(each.scores[at], each.hidden.observed[at], each.decision.threshold)
+            _best_shares(each.scores[at], each.hidden.observed[at], each.decision.threshold, shares)
             for each in outcomes
             for at in each.hidden.trials
         ]

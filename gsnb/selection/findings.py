@@ -110,7 +110,7 @@ def are_on_a_level(ranker: Ranker, table: pd.DataFrame) -> bool:
     return bool(abs(shift) <= 0.5 * np.linalg.norm(list(weights.values())))
 
 # %% ../../nbs/library/selection/findings.ipynb #4fb21fed
-_EXPECT = "cross-validation says what to expect of a list of {:.0%} of them"
+_EXPECT = "cross-validation says what to expect of a list of {} of them"
 _WHOM = {
     ("untested", "untested"): f"For lines without phenotypes, {_EXPECT}",
     ("secondary", "secondary"): f"For lines with only secondary traits, {_EXPECT}",
@@ -118,19 +118,24 @@ _WHOM = {
 }
 _UNCHECKED = (
     "What the lines' own records add could not be checked. From their markers alone, "
-    "cross-validation says what to expect of a list of {:.0%} of those with records"
+    "cross-validation says what to expect of a list of {} of those with records"
 )
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else f"{100 * share:.1g}%"
 
 
 def _on_a_kind(ours: Any, blind: Any, level: bool) -> str:
     tops = (
-        f"it holds {ours.sensitivity:.0%} of the top lines ({blind.sensitivity:.0%} at random); "
+        f"it holds {_share(ours.sensitivity)} of the top lines ({_share(blind.sensitivity)} at random); "
         f"{ours.precision:.0%} of its lines are top ({blind.precision:.0%} at random); and "
         if blind.precision > 0
         else "none of the hidden lines was top, but "
     )
+    whom = _WHOM.get((ours.lines, ours.judged_as), _UNCHECKED).format(_share(ours.selected))
     return (
-        f"{_WHOM.get((ours.lines, ours.judged_as), _UNCHECKED).format(ours.selected)}: {tops if level else ''}its mean is "
+        f"{whom}: {tops if level else ''}its mean is "
         f"{abs(ours.gain):.2f} standard deviations {'better' if ours.gain >= 0 else 'worse'} than average."
     )
 
