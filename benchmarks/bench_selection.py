@@ -116,6 +116,8 @@ def bench_predict():
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder) / "model.gsnb"
             yields = pd.read_csv(phenotypes, index_col=0).sample(trained, random_state=0)
-            gsnb.select_lines(genotypes, yields, model=name, candidates=yields.index[:10], folds=2).save(model)
+            gsnb.select_lines(genotypes, yields, model=name, candidates=yields.index[:10], folds=2).save(
+                model
+            )
             work = f"`gsnb predict`, 100,000 lines × 5,000 markers, {name} trained on {trained:,}"
             yield command(work, "predict", "--fitted", model, "--genotypes", genotypes)
