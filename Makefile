@@ -1,4 +1,4 @@
-# Every target sets up its own environment in .venv; only Python 3.11+ is needed.
+# Every target sets up its own environment in .venv; only Python 3.15+ is needed.
 PYTHON ?= python3
 VENV ?= .venv
 # `make docs` also needs Quarto. From conda: make docs QUARTO="micromamba run -n ENV quarto"

@@ -79,7 +79,10 @@ def notebook_page(source, folder):
         if cell["cell_type"] == "markdown":
             # Jupyter allows a space before a formula's closing dollar sign, and Pandoc does not.
             text, imports = relinked(text, source, folder).replace("= $ ", "=$ "), None
-        elif re.match(r"(from|import) ", text := re.sub(r"(?m)^#\|.*\n?", "", text)) and not cell["outputs"]:
+        elif (
+            re.match(r"(lazy|from|import) ", text := re.sub(r"(?m)^#\|.*\n?", "", text))
+            and not cell["outputs"]
+        ):
             if imports:  # the module's imports and the page's own share one fold
                 imports["source"], text = imports["source"] + "\n\n" + text, ""
             else:

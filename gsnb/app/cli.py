@@ -44,6 +44,31 @@ from gsnb.app.options import (
     refuse,
 )
 from ..basics.messages import InputError, listing
+lazy from .cross_report import cross_report
+lazy from .design_report import requested_report
+lazy from .evaluate_report import evaluation_report
+lazy from .field_books import load_trial
+lazy from gsnb.app.loading import (
+    column_or_file,
+    later_trial,
+    new_genotypes,
+    population,
+    reading_genotypes,
+    splitting,
+    stand_in,
+    top_rule,
+    trial,
+)
+lazy from .report import Section
+lazy from .reproduce_report import selection_report, training_report
+lazy from .running import run
+lazy from .select_report import ranking_report
+lazy from .terminal import table_text
+lazy from .trials_report import trials_report
+lazy from ..datasets import Dataset, load
+lazy from ..papers.training import DATASETS, reproduce_training
+lazy from ..selection.goal import split_limit
+lazy from ..selection.selectors import as_selectors
 
 if TYPE_CHECKING:
     from gsnb.app.report import Report
@@ -90,9 +115,6 @@ def trials(
     scheduler
         The address of a Dask scheduler to work on.
     """
-    from gsnb.app.field_books import load_trial
-    from gsnb.app.trials_report import trials_report
-
     at_most_one(dataset=dataset, phenotypes=phenotypes.phenotypes)
     at_most_one(jobs=jobs, scheduler=scheduler)
     data = Context().run(gsnb.datasets.load, dataset) if dataset else None  # where no one collects its notes
@@ -127,10 +149,6 @@ def evaluate(
     hide
         What the models must predict: new lines, lines where they were not grown, or tested lines in a new trial.
     """
-    from gsnb.app.evaluate_report import evaluation_report
-    from gsnb.app.loading import splitting, top_rule, trial
-    from gsnb.selection.selectors import as_selectors
-
     models, rule, splits, how = as_selectors(model), top_rule(top), splitting(validation), work.keywords()
     data, citation = trial(
         dataset, genotypes, filters, phenotypes, splits, phenotypes.trait and phenotypes.trait + secondary
@@ -184,11 +202,6 @@ def select(
     zone
         A column of the phenotypes, or a file, that groups the environments: each zone gets a list.
     """
-    from gsnb.app.loading import column_or_file, splitting, top_rule, trial
-    from gsnb.app.select_report import ranking_report
-    from gsnb.selection.goal import split_limit
-    from gsnb.selection.selectors import as_selectors
-
     selector, rule, splits, how = as_selectors(model), top_rule(top), splitting(validation), work.keywords()
     weights, limited = numbers_by_trait(weight, "--weight"), [split_limit(text)[0] for text in limit]
     if "" in weights:
@@ -243,9 +256,6 @@ def cross(
     progeny
         Doubled haploids, or recombinant inbred lines. [default: dh]
     """
-    from gsnb.app.cross_report import cross_report
-    from gsnb.app.loading import new_genotypes
-
     data: dict[str, Any] = {"aliases": genotypes.aliases}
     citation = ""
     if given(dataset=dataset, **vars(replace(genotypes, aliases=None))):
@@ -282,9 +292,6 @@ def predict(
     family
         A file with each line's family.
     """
-    from gsnb.app.loading import later_trial, new_genotypes, reading_genotypes
-    from gsnb.app.select_report import ranking_report
-
     data, citation = new_genotypes(dataset, genotypes)
     data |= later_trial(phenotypes, genotypes) | {"family": family, "max_per_family": max_per_family}
     with reading_genotypes():
@@ -314,9 +321,6 @@ def design(
     seed
         The same seed gives the same result. [default: 0]
     """
-    from gsnb.app.design_report import requested_report
-    from gsnb.app.loading import population
-
     sizes.check()
     options = given(**vars(lines)) | search.keywords() | Work(seed).keywords()
     count = int(sizes.clusters) if sizes.clusters and sizes.clusters.isdecimal() else None
@@ -351,11 +355,6 @@ def reproduce(
     repeats
         How often to repeat each experiment. [default: 10 for selection, 30 for training]
     """
-    from gsnb.app.loading import stand_in
-    from gsnb.app.reproduce_report import selection_report, training_report
-    from gsnb.datasets import Dataset, load
-    from gsnb.papers.training import DATASETS, reproduce_training
-
     refuse("is not for reproduce: give files whose ids match", aliases=genotypes.aliases)
     how, files = work.keywords() | given(repeats=repeats), stand_in(dataset, genotypes, phenotypes)
     if paper == "selection":
@@ -371,9 +370,6 @@ def reproduce(
 @app.command(sort_key=7)
 def datasets() -> str:
     """List the named data sets, their sources, and whether each is on this machine."""
-    from gsnb.app.report import Section
-    from gsnb.app.terminal import table_text
-
     table = gsnb.datasets.catalogue().rename(columns={"on_this_machine": "on this machine"})
     listed = table_text(Section("", "", table[["name", "on this machine", "what", "source"]]), len(table))
     return f"{listed}\n\nUse one with --dataset NAME. A set that is not here is downloaded from GitHub when first used."
@@ -386,8 +382,6 @@ def _respond(typed: list[str]) -> str:
     work = partial(verb, *bound.args, **bound.kwargs)
     if "output" not in bound.arguments:  # help, the version and the list of data sets write no files
         return work() or ""
-    from gsnb.app.running import run
-
     return run(verb.__name__, work, bound.arguments, typed)
 
 # %% ../../nbs/library/app/cli.ipynb #0af61127

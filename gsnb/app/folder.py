@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import psutil
 
 from .report import Contents
 from ..basics.messages import InputError, listing
@@ -63,7 +64,7 @@ def _checksum(path: Path) -> str:
 def _recorded(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 # %% ../../nbs/library/app/folder.ipynb #12e4a8d3
@@ -100,8 +101,6 @@ def _exchange(folder: Path, draft: Path, new: Collection[str], stale: Collection
 # %% ../../nbs/library/app/folder.ipynb #bee4979d
 def _remove_abandoned_drafts(folder: Path) -> None:
     """A run that is killed leaves its draft, which is named after its process."""
-    import psutil
-
     for draft in folder.glob(".draft-*"):
         process = draft.name.removeprefix(".draft-")
         if process.isdecimal() and not psutil.pid_exists(int(process)):

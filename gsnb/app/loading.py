@@ -33,6 +33,7 @@ from ..inputs.ids import as_aliases, rename
 from ..inputs.phenotypes.reader import id_columns, named_as
 from ..selection.experiment import label_columns
 from ..selection.top import Checks, Quantile, TopRule, Value
+lazy from .. import datasets
 
 # %% ../../nbs/library/app/loading.ipynb #b08cc67b
 def top_rule(top: Top) -> TopRule:
@@ -142,8 +143,6 @@ def reading(options: GenotypeOptions) -> dict[str, Any]:
 # %% ../../nbs/library/app/loading.ipynb #e9ec93e4
 def named_set(name: str, options: GenotypeOptions, filters: Filters) -> Loaded:
     """A named data set: its trial, and its markers if it has any, or else its kinship."""
-    from gsnb import datasets
-
     data = datasets.load(name)
     keywords = {"phenotypes": data.trial, "aliases": data.aliases | as_aliases(options.aliases)}
     if data.markers is None:

@@ -14,6 +14,9 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+lazy import matplotlib
+lazy from jinja2 import Environment, StrictUndefined
+
 from .report import Report, columns_of, remainder, roles_in_words
 
 # %% ../../nbs/library/app/page.ipynb #e62b222e
@@ -148,8 +151,6 @@ TEMPLATE = """<!doctype html>
 # %% ../../nbs/library/app/page.ipynb #c4ebfb4a
 def picture(figure: Any) -> tuple[str, bool]:
     """A figure as an address that holds it, and whether it is too wide to shrink to a phone."""
-    import matplotlib
-
     for points in (each for axes in figure.axes for each in axes.collections):
         points.set_rasterized(points.get_rasterized() or len(points.get_offsets()) > 2000)
     image, bounds = io.BytesIO(), "tight" if figure.get_layout_engine() else None
@@ -163,8 +164,6 @@ def picture(figure: Any) -> tuple[str, bool]:
 # %% ../../nbs/library/app/page.ipynb #b8993033
 def render(report: Report, verb: str, command: str, options: Mapping[str, str]) -> str:
     """The page for a report. `command` is as it was typed, and `options` are those in force."""
-    from jinja2 import Environment, StrictUndefined
-
     packages = ("gsnb", "numpy", "scipy", "pandas", "scikit-learn")
     versions = [*(f"{name} {version(name)}" for name in packages), f"Python {platform.python_version()}"]
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)

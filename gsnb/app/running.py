@@ -20,6 +20,7 @@ from .report import Report
 from .terminal import summary_text
 from ..basics.messages import Note, caveats, collect_notes
 from ..inputs.text.files import assumed_encoding
+lazy from .page import render
 
 # %% ../../nbs/library/app/running.ipynb #34422729
 _LISTS = "advance.csv ranking.csv checks.csv zones.csv environments.csv stability.csv correlations.csv families.csv"
@@ -68,8 +69,6 @@ def run(verb: str, work: Callable[[], Report], arguments: Mapping[str, Any], typ
     report = _with_notes(report, notes)
     files = dict(report.files)
     if not output.no_report:
-        from gsnb.app.page import render
-
         command = (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["gsnb", *typed])
         page = render(report, verb, command, {name: ", ".join(values) for name, values in options.items()})
         files["report.html"] = lambda path: path.write_text(page, "utf-8", "replace")

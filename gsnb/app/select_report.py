@@ -15,6 +15,7 @@ from .report import Contents, Report, Section
 from .trials_report import agreement_sections
 from ..selection.ranking import Ranking
 from ..selection.study import Study
+lazy from ..selection.plots import calibration_plot
 
 MOST_TRAITS = 6  # that get columns and pictures of their own; the files have them all
 
@@ -153,8 +154,6 @@ def _realised(ranking: Ranking) -> list[Section]:
 # %% ../../nbs/library/app/select_report.ipynb #5d8563ef
 def _calibration(study: Study) -> Section:
     def draw() -> object:
-        from gsnb.selection.plots import calibration_plot
-
         return calibration_plot(study.calibration())
 
     text = (

@@ -8,6 +8,8 @@ __all__ = ['CONTROLLERS', 'container_room', 'available_memory', 'require_memory'
 # %% ../../nbs/library/basics/memory.ipynb #94dbd8f7
 from pathlib import Path
 
+lazy import psutil
+
 from .messages import InputError
 
 # %% ../../nbs/library/basics/memory.ipynb #8e0bafb8
@@ -36,8 +38,6 @@ def container_room(root: Path = Path("/")) -> list[int]:
 # %% ../../nbs/library/basics/memory.ipynb #1e5f7869
 def available_memory() -> int:
     """The bytes that this process can still allocate."""
-    import psutil
-
     room = [psutil.virtual_memory().available, *container_room()]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()

@@ -65,7 +65,7 @@ class Note(str):
     topic: Topic
     trait: str | None
 
-    def __new__(cls, text: str, topic: Topic = "data", trait: str | None = None) -> "Note":
+    def __new__(cls, text: str, topic: Topic = "data", trait: str | None = None) -> Note:
         self = super().__new__(cls, text)
         self.topic, self.trait = topic, trait
         return self

@@ -12,19 +12,19 @@ from contextlib import AbstractContextManager, ContextDecorator
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import joblib
+lazy from threadpoolctl import ThreadpoolController
+lazy from tqdm import tqdm
 
 from .messages import InputError
 
-_Result = TypeVar("_Result")
-_Tasks = Sequence[tuple[Any, ...]]
+type _Tasks = Sequence[tuple[Any, ...]]
 
 # %% ../../nbs/library/basics/parallel.ipynb #b5c02e1e
-def _on_cluster(
-    function: Callable[..., _Result], shared: Any, tasks: _Tasks, address: str
-) -> Iterator[_Result]:
+def _on_cluster[T](function: Callable[..., T], shared: Any, tasks: _Tasks, address: str) -> Iterator[T]:
     try:
         from dask import delayed  # type: ignore[attr-defined]
         from distributed import Client
@@ -41,15 +41,15 @@ def _on_cluster(
             yield future.result()
 
 # %% ../../nbs/library/basics/parallel.ipynb #8614274c
-def run_tasks(
-    function: Callable[..., _Result],
+def run_tasks[T](
+    function: Callable[..., T],
     shared: Any,
     tasks: _Tasks,
     *,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: str | None = None,
-) -> list[_Result]:
+) -> list[T]:
     """`function(shared, *task)` for each task, in order. `progress` labels a bar, shown in a terminal or Jupyter.
 
     >>> run_tasks(pow, 2, [(3,), (4,)])
@@ -62,12 +62,9 @@ def run_tasks(
     elif jobs == 1:
         results = (function(shared, *task) for task in tasks)
     else:
-        from joblib import Parallel, delayed
-
-        results = Parallel(jobs, return_as="generator")(delayed(function)(shared, *task) for task in tasks)
+        calls = (joblib.delayed(function)(shared, *task) for task in tasks)
+        results = joblib.Parallel(jobs, return_as="generator")(calls)
     if progress and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-        from tqdm import tqdm
-
         stream = sys.stderr if sys.stderr.isatty() else sys.stdout  # Jupyter paints stderr as an error
         results = tqdm(results, desc=progress, total=len(tasks), leave=False, delay=0.5, file=stream)
     return list(results)
@@ -75,8 +72,6 @@ def run_tasks(
 # %% ../../nbs/library/basics/parallel.ipynb #f99bf062
 @cache
 def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 # %% ../../nbs/library/basics/parallel.ipynb #f78e5950

@@ -30,7 +30,7 @@ class GeneticMap(NamedTuple):
         [array([1]), array([0, 2])]
         """
         order = np.argsort(self.chromosome[columns], kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.chromosome[columns][order])) + 1)
+        return list(np.split(order, np.flatnonzero(np.diff(self.chromosome[columns][order])) + 1))
 
 # %% ../../nbs/library/crosses/genetic_map.ipynb #3ce413e8
 TYPICAL_LENGTH = 150  # cM

@@ -43,7 +43,7 @@ class Limits:
     max_coancestry: float | None
 
     @classmethod
-    def of(cls, count: Any, max_uses: Any, max_coancestry: Any) -> "Limits":
+    def of(cls, count: Any, max_uses: Any, max_coancestry: Any) -> Limits:
         if ((count := whole_count(count, "count")) or 0) > MOST_CROSSES:
             raise InputError(
                 f"A plan has at most {MOST_CROSSES} crosses, not {count:,}. all_crosses.csv ranks more."

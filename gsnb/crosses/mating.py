@@ -43,12 +43,10 @@ class Mating:
 
     def coancestry_of(self, plan: Array) -> float:
         parents, uses = np.unique(plan, return_counts=True)
-        return (
-            max(float(uses @ self.coancestry[np.ix_(parents, parents)].astype(float) @ uses), 0)
-            / plan.size**2
-        )
+        total = uses @ self.coancestry[np.ix_(parents, parents)].astype(float) @ uses
+        return float(max(total, 0) / plan.size**2)
 
-    def among(self, parents: Array) -> "Mating":
+    def among(self, parents: Array) -> Mating:
         """The same problem for some of the parents."""
         block = np.ix_(parents, parents)
         return Mating(

@@ -8,10 +8,11 @@ __all__ = ['CrossingPlan', 'plan_crosses']
 # %% ../../nbs/library/crosses/plan.ipynb #b5932844
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, caveats, collect_notes, note
@@ -26,9 +27,7 @@ from .search import Search
 from .spread import find_map
 from ..inputs.ids import as_aliases
 from ..selection.study import as_html
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from .plots import plan_plot
 
 # %% ../../nbs/library/crosses/plan.ipynb #073e7738
 def _best(values: Array, among: Array, count: int) -> Array:
@@ -138,10 +137,8 @@ class CrossingPlan:
     def findings(self) -> list[str]:
         return [*self.warnings, *self.answer]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Gain against diversity, and the progeny of the best crosses beside their parents and the checks."""
-        from gsnb.crosses.plots import plan_plot
-
         return plan_plot(
             self.scores, self.crosses, self.trade_off if self.search else None, self.max_coancestry
         )

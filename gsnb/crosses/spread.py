@@ -66,7 +66,7 @@ class Inherited(NamedTuple):
     errors: list[Array]
 
     @classmethod
-    def of(cls, fitted: Fitted, places: GeneticMap) -> "Inherited":
+    def of(cls, fitted: Fitted, places: GeneticMap) -> Inherited:
         found, columns = fitted.marker_effects(), representatives(places)
         assert found is not None
         return cls(

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy import sparse
 
 from ..basics.arrays import Array
 from ..basics.memory import require_memory
+lazy from ..basics.plotting import canvas, plain
 
 # %% ../../nbs/library/inputs/agreement.ipynb #4c28c60e
 def environment_agreement(values: Array, lines: Array, environments: Array, fewest: int = 5) -> pd.DataFrame:
     """Correlations between environments; NaN for a pair that shares under `fewest` lines."""
-    from scipy import sparse
-
     column, names = pd.factorize(environments, sort=True)
     require_memory(64.0 * len(names) ** 2, "Comparing the environments", "Check --environment-column.")
     means = pd.Series(values).groupby([pd.factorize(lines)[0], column]).mean()
@@ -34,8 +34,6 @@ def environment_agreement(values: Array, lines: Array, environments: Array, fewe
 # %% ../../nbs/library/inputs/agreement.ipynb #0c1e2325
 def plot_agreement(agreement: pd.DataFrame, trait: str = "") -> Any:
     """A heat map of the correlations between environments. Grey pairs share too few lines."""
-    from gsnb.basics.plotting import canvas, plain
-
     count = len(agreement)
     side = min(2.8 + 0.3 * count, 9)
     figure, panel = canvas(size=(side + 1.2, side))

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+lazy import pooch
+
 from ..basics.messages import InputError
 
 HOST = "https://raw.githubusercontent.com"
@@ -32,8 +34,6 @@ def data_folder() -> Path:
     """Where the files are kept: `GSNB_DATA`, or else the cache."""
     if folder := os.environ.get("GSNB_DATA"):
         return Path(folder).expanduser()
-    import pooch
-
     return Path(pooch.os_cache("gsnb"))
 
 # %% ../../nbs/library/inputs/downloads.ipynb #ee1ef716
@@ -61,8 +61,6 @@ class Remote:
 
 # %% ../../nbs/library/inputs/downloads.ipynb #038320ef
 def _download(remote: Remote) -> None:
-    import pooch
-
     contents, watched = io.BytesIO(), sys.stderr.isatty() or "ipykernel" in sys.modules
     pooch.HTTPDownloader(progressbar=watched, chunk_size=2**16, timeout=30)(remote.url, contents, None)
     if blob_sha1(contents.getvalue()) != remote.sha1:

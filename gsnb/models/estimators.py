@@ -31,6 +31,7 @@ from .mixture import MixtureFit, fit_mixture
 from .reduction import reduce
 from .relationship import KinshipRelationship, MarkerRelationship, Relationship, from_markers
 from .tgblup import fit_tgblup
+lazy from ..inputs.genotypes.kinship import as_kinship
 
 # %% ../../nbs/library/models/estimators.ipynb #9a7b125c
 class FixedEffects:
@@ -126,8 +127,6 @@ class _MixedModel(BaseEstimator):  # type: ignore[misc]
         return np.asarray(validate_data(self, X, reset=reset, **options))
 
     def _from_kinship(self, X: Any, matrix: Array) -> KinshipRelationship:
-        from gsnb.inputs.genotypes.kinship import as_kinship
-
         if matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"A kinship must be square, not {matrix.shape[0]} × {matrix.shape[1]}.")
         named = isinstance(X, pd.DataFrame) and set(X.index) == set(X.columns)
@@ -212,7 +211,7 @@ class GBLUP(RegressorMixin, _MixedModel):  # type: ignore[misc]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, fixed: Any = None, lines: Any = None
-    ) -> "GBLUP":
+    ) -> GBLUP:
         """Estimate the variances and solve the model."""
         if self.method not in ("reml", "bayes"):
             raise InputError(f"The method is 'reml' or 'bayes', not {self.method!r}.")
@@ -290,7 +289,7 @@ class TGBLUP(ClassifierMixin, _MixedModel):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: Any, y: Any, *, fixed: Any = None, lines: Any = None) -> "TGBLUP":
+    def fit(self, X: Any, y: Any, *, fixed: Any = None, lines: Any = None) -> TGBLUP:
         """Estimate the genetic variance and solve the model."""
         if lines is None:
             _require_same_order(X, y=y, fixed=fixed)

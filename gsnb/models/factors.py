@@ -71,7 +71,7 @@ class CholeskyFactor(InverseFactor):
             raise np.linalg.LinAlgError("The kinship is not positive semi-definite.")
 
     @cached_property
-    def matrix(self) -> Array:  # type: ignore[override]
+    def matrix(self) -> Array:
         inverse = np.array(self.lower, order="F")
         invert_triangle(inverse)
         return inverse

@@ -88,11 +88,11 @@ class Form(ABC):
         left = self.precision_times(columns, solved, ratio) / self.weights[:, None]
         return np.asarray(ratio * (self.project(left) - solved))
 
-    def reweighted(self, weights: Array) -> "Form":
+    def reweighted(self, weights: Array) -> Form:
         """The same lines with other weights."""
         return type(self)(self.relationship, self.rows, weights)
 
-    def rough(self) -> "Form":
+    def rough(self) -> Form:
         """The same equations in single precision, where that is quicker."""
         return self
 
@@ -112,7 +112,7 @@ class Form(ABC):
         """k₀, the kinship with itself of each line that has these profiles."""
         return relationship.diagonal(rows)
 
-    def double(self) -> "Form":
+    def double(self) -> Form:
         """The same equations in double precision."""
         return type(self)(self.relationship.double, self.rows, self.weights if self.weighted else None)
 
@@ -144,12 +144,12 @@ class LineForm(Form):
         scaled *= scales[:, None]
         return np.asarray(scaled)
 
-    def reweighted(self, weights: Array) -> "LineForm":
+    def reweighted(self, weights: Array) -> LineForm:
         form = LineForm(self.relationship, self.rows, weights)
         form.kinship = self.kinship
         return form
 
-    def rough(self) -> "LineForm":
+    def rough(self) -> LineForm:
         if self.size < 200:
             return self
         form = LineForm(self.relationship, self.rows, self.weights if self.weighted else None)

@@ -16,6 +16,7 @@ from ..basics.arrays import Array, gram
 from ..basics.memory import require_memory
 from ..basics.messages import InputError
 from ..inputs.genotypes.source import CentredMarkers, Genotypes, spans
+lazy from ..inputs.genotypes.reader import open_genotypes
 
 # %% ../../nbs/library/models/grm.ipynb #faa3d626
 def marker_blocks(
@@ -63,8 +64,6 @@ def grm(markers: Any, *, ploidy: int | None = None) -> pd.DataFrame:
     A  2.0 -2.0
     B -2.0  2.0
     """
-    from gsnb.inputs.genotypes.reader import open_genotypes
-
     source = open_genotypes(markers, ploidy=ploidy)
     rows = np.arange(len(source.lines))
     require_memory(

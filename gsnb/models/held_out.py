@@ -8,6 +8,7 @@ __all__ = ['members', 'held_out_moments', 'held_out']
 # %% ../../nbs/library/models/held_out.ipynb #6c97c307
 import numpy as np
 from scipy.linalg import lapack
+lazy from scipy.sparse.linalg import LinearOperator, cg
 
 from ..basics.arrays import Array
 from .forms import MarkerForm
@@ -36,8 +37,6 @@ def held_out_moments(solution: Solution, folds: Array) -> tuple[Array, Array]:
 
 # %% ../../nbs/library/models/held_out.ipynb #df19247a
 def _errors_by_iteration(solution: Solution, folds: Array, careful: bool) -> Array:
-    from scipy.sparse.linalg import LinearOperator, cg
-
     held = np.flatnonzero(folds >= 0)
     scales = solution.form.scales[held]  # even out the weights, which would slow the iteration
 

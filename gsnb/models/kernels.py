@@ -121,7 +121,7 @@ class Mixture(Relationship):
         )
 
     @cached_property
-    def double(self) -> "Mixture":
+    def double(self) -> Mixture:
         kernels = self.kernels
         return Mixture(Kernels(kernels.base.double, kernels.rows, kernels.names), self.shares, self.base)
 

@@ -68,7 +68,7 @@ class MixtureFeatures(Relationship):
         return np.asarray(np.sum(self.features(rows) ** 2, axis=1))
 
     @property
-    def double(self) -> "MixtureFeatures":
+    def double(self) -> MixtureFeatures:
         return self
 
 # %% ../../nbs/library/models/low_rank.ipynb #babc60aa

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh, get_blas_funcs, norm
+lazy from scipy.interpolate import CubicSpline
 
 from ..basics.arrays import Array, gram, product
 from ..basics.parallel import threads
@@ -68,8 +69,6 @@ class Spectrum:
     """The eigenvalues of a `form` with typical weights, over all the lines that any of the traits has."""
 
     def __init__(self, form: LineForm) -> None:
-        from scipy.interpolate import CubicSpline
-
         values, vectors = eigh(form.matrix.T, driver="evd", check_finite=False)
         self.form, self._least, self._values = form, float(values[0]), values.clip(0).astype(float)
         grid = np.arange(-15, 18, 0.25)  # of log δ; wider than any fit searches

@@ -37,7 +37,7 @@ def projection(genetic: Array, noise: float, fixed: Array) -> Array:
 def score_and_information(matrices: Array, variances: Array, y: Array, fixed: Array) -> tuple[Array, Array]:
     """The REML score and average information in log σ², at the best multiple of the `variances` (noise last)."""
     P = projection(blend(matrices, variances[:-1]), variances[-1], fixed)
-    times, k, n = get_blas_funcs("symm", [P]), *matrices.shape[:2]
+    times, (k, n) = get_blas_funcs("symm", [P]), matrices.shape[:2]
     alpha = times(1.0, P, y[:, None], lower=True)[:, 0]
     multiple = float(alpha @ y) / (n - fixed.shape[1])
     parts = variances[:, None] * np.vstack([product(matrices.reshape(k * n, n), alpha).reshape(k, n), alpha])

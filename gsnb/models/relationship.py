@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,7 @@ from ..basics.memory import available_memory, require_memory
 from ..basics.messages import InputError
 from ..inputs.genotypes.source import CentredMarkers, Genotypes, as_slice, spans, submatrix
 from .grm import marker_blocks, marker_means
-
-if TYPE_CHECKING:
-    from gsnb.inputs.matching import Matched
+lazy from ..inputs.matching import Matched
 
 # %% ../../nbs/library/models/relationship.ipynb #afe4e474
 class Relationship(ABC):
@@ -43,7 +41,7 @@ class Relationship(ABC):
 
     @property
     @abstractmethod
-    def double(self) -> "Relationship":
+    def double(self) -> Relationship:
         """The same in double precision."""
 
     @abstractmethod
@@ -103,7 +101,7 @@ class KinshipRelationship(Relationship):
         return np.asarray((self.own[rows] - 2 * self._offsets[rows]) / self.scale)
 
     @cached_property
-    def double(self) -> "KinshipRelationship":
+    def double(self) -> KinshipRelationship:
         return KinshipRelationship(self.kinship, self.own, np.float64)
 
     @cached_property
@@ -117,7 +115,7 @@ class KinshipRelationship(Relationship):
         """Scores on the principal components of the reference lines."""
         return product(self.double.block(rows, np.arange(self.n_reference)), self._axes)
 
-    def extended(self, kinship: Array, own: Array) -> "KinshipRelationship":
+    def extended(self, kinship: Array, own: Array) -> KinshipRelationship:
         """The same reference lines, followed by these others."""
         n = self.n_reference
         return KinshipRelationship(
@@ -143,7 +141,7 @@ class MarkerRelationship(Relationship):
         self._missing: dict[bytes, Array] = {}
         self._origin: MarkerRelationship | None = None  # what this extends, and which keeps the reference
 
-    def extended(self, others: CentredMarkers) -> "MarkerRelationship":
+    def extended(self, others: CentredMarkers) -> MarkerRelationship:
         """The same reference lines, followed by these others."""
         extended = copy.copy(self)
         extended._others, extended._shift = others, self.n_reference
@@ -153,7 +151,7 @@ class MarkerRelationship(Relationship):
         return extended
 
     @cached_property
-    def double(self) -> "MarkerRelationship":
+    def double(self) -> MarkerRelationship:
         double = MarkerRelationship(self.markers, self.n_reference, np.float64, self.hold)
         double._others, double._shift = self._others, self._shift
         double._origin = self._origin and self._origin.double
@@ -338,7 +336,7 @@ def _interleave(first: Array, where_true: Array, where_false: Array) -> Array:
     return joined
 
 # %% ../../nbs/library/models/relationship.ipynb #ff0356ec
-def relationship_of(matched: "Matched", dtype: Any = None) -> Relationship:
+def relationship_of(matched: Matched, dtype: Any = None) -> Relationship:
     """The relationship of matched tables, with rows in the order of their lines."""
     if matched.markers is not None:
         return MarkerRelationship(matched.markers, matched.n_reference, dtype)

@@ -12,6 +12,8 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+lazy from scipy.optimize import linprog
+lazy from scipy.special import log_ndtr, ndtr, ndtri
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError
@@ -28,8 +30,6 @@ def pseudo_phenotypes(mean: Array, variance: Array, signs: Array) -> tuple[Array
     >>> np.round(pseudo_phenotypes(np.zeros(1), np.ones(1), np.ones(1)), 3).ravel()  # √π and π − 1
     array([1.772, 2.142])
     """
-    from scipy.special import log_ndtr
-
     sd = np.sqrt(1 + variance)
     z = signs * mean / sd
     rho = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
@@ -58,8 +58,6 @@ def sweep(solution: Solution, signs: Array) -> tuple[Array, Array, float]:
 # %% ../../nbs/library/models/tgblup.ipynb #af0036d7
 def stride(solution: Solution, signs: Array) -> tuple[Array, Array, float]:
     """A sweep that anticipates the next ones."""
-    from scipy.special import ndtri
-
     (mean, variance), noise = _cavities(solution), 1 / solution.form.weights
     t, new_noise = pseudo_phenotypes(mean, variance, signs)
     t = mean + (t - mean) * (variance + noise) / (variance + new_noise)
@@ -99,8 +97,6 @@ class ThresholdFit:
         return 1 / self.solution.ratio
 
     def _probability(self, mean: Array, variance: Array) -> Array:
-        from scipy.special import ndtr
-
         return np.asarray(ndtr(mean / np.sqrt(1 + self.genetic_variance * variance)))
 
     def predict(
@@ -122,7 +118,7 @@ class ThresholdFit:
         }
 
     @classmethod
-    def restored(cls, form: Form, state: Mapping[str, Array]) -> "ThresholdFit":
+    def restored(cls, form: Form, state: Mapping[str, Array]) -> ThresholdFit:
         """The fit to the lines of a form, with an intercept alone, from its `state`."""
         return cls(
             Solution(
@@ -139,8 +135,6 @@ def _iterates(
     step: Callable[[Solution], tuple[Array, Array, float]],
 ) -> Iterator[tuple[Solution, float]]:
     """Solution after solution from this genetic variance, each with the largest change that `step` proposes."""
-    from scipy.special import ndtri
-
     n, emphasis = len(signs), np.sqrt(len(signs))  # the variance counts as much as all the lines together
 
     def pack(t: Array, noise: Array, genetic: float) -> Array:
@@ -171,8 +165,6 @@ def separates(fixed: Array, signs: Array) -> bool:
     >>> separates(X, np.array([-1, -1, 1])), separates(X, np.array([1, -1, 1]))
     (True, False)
     """
-    from scipy.optimize import linprog
-
     signed = signs[:, None] * np.linalg.qr(fixed)[0]
     return bool(linprog(np.zeros(fixed.shape[1]), -signed, -np.ones(len(signs)), bounds=(None, None)).success)
 

@@ -10,18 +10,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.messages import InputError, Note, listing, plural
 from ..datasets import load, published
 from ..inputs.ids import id_key, resolve
 from ..selection.study import PAPER_METRICS, as_html, evaluate
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from ..basics.plotting import GREY, canvas, model_colours
+lazy from ..selection.plots import TITLES, metric_bars
 
 # %% ../../nbs/library/papers/selection.ipynb #7143097e
 SETS = ["EYT_1", "EYT_2", "EYT_3", "Wheat_1", "Wheat_4", "Wheat_5", "Wheat_6"]
@@ -51,9 +51,7 @@ def sampling_limits(std_errors: pd.Series, repeats: int) -> pd.Series:
     return std_errors * np.sqrt(1 + 1 / repeats) * NormalDist().inv_cdf(1 - 0.025 / len(std_errors))
 
 # %% ../../nbs/library/papers/selection.ipynb #0319c413
-def _bars(table: pd.DataFrame, label: str) -> "Figure":
-    from gsnb.selection.plots import metric_bars
-
+def _bars(table: pd.DataFrame, label: str) -> Figure:
     figure = metric_bars(table)
     figure.supxlabel(f"{label} (bars: computed, ± 1 standard error; diamonds: published)", size="medium")
     by_bar = pd.concat(rows for _, rows in table.groupby("model", sort=False))
@@ -72,10 +70,7 @@ def _bars(table: pd.DataFrame, label: str) -> "Figure":
     return figure
 
 # %% ../../nbs/library/papers/selection.ipynb #ee520439
-def _agreement_plot(pairs: pd.DataFrame) -> "Figure":
-    from gsnb.basics.plotting import GREY, canvas, model_colours
-    from gsnb.selection.plots import TITLES
-
+def _agreement_plot(pairs: pd.DataFrame) -> Figure:
     figure, panels = canvas(1, 4, size=(10, 3))
     for axes, metric in zip(panels, QUOTED, strict=True):
         for model, colour in model_colours(["R", "B", "RO"]).items():
@@ -168,7 +163,7 @@ class SelectionReproduction:
         by_trait = self.comparison.query("dataset != 'all'")
         return [*_coverage(self), *_agreement(by_trait), *_balance_of_b(by_trait), *_efficiency(self)]
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """The figures, by title."""
         figures = {}
         if len(pairs := self.comparison.dropna(subset="published")):

@@ -10,10 +10,12 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from joblib import cpu_count
+lazy from matplotlib.figure import Figure
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, collect_notes, listing, note, plural
@@ -33,9 +35,6 @@ from gsnb.training.validation import (
     predictive_ability,
     resplit,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # %% ../../nbs/library/papers/training.ipynb #c5f1be19
 DATASETS = ("arabidopsis", "wheat200", "rice44k", "maize282")
@@ -88,7 +87,7 @@ def _traits(dataset: Dataset) -> list[_Trait]:
     return traits
 
 # %% ../../nbs/library/papers/training.ipynb #8e0eeb86
-_Datasets: TypeAlias = Sequence[str | Dataset] | str | Dataset | None
+type _Datasets = Sequence[str | Dataset] | str | Dataset | None
 
 
 def _prepare(datasets: _Datasets) -> tuple[dict[str, list[_Trait]], list[Note]]:
@@ -203,7 +202,7 @@ class TrainingStudy(Summarised):
         """What the comparison shows, in sentences, including where optimising does not help."""
         return list(in_words(self.comparison))
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Box plots and paired differences, by title."""
         table, figures = self.comparison, {}
         for experiment, title in [
@@ -236,8 +235,6 @@ def _notes_on(runs: pd.DataFrame) -> Iterator[str]:
 # %% ../../nbs/library/papers/training.ipynb #4462dca0
 def _workers(tasks: int) -> int:
     """One to a core, but with ten repeats or more each, since starting one takes as long as several repeats."""
-    from joblib import cpu_count
-
     return max(min(int(cpu_count()), tasks // 10), 1)
 
 # %% ../../nbs/library/papers/training.ipynb #ea1269f5

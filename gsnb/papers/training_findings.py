@@ -7,16 +7,14 @@ __all__ = ['BASELINES', 'paired_differences', 'in_words', 'box_plots', 'differen
 
 # %% ../../nbs/library/papers/training_findings.ipynb #3b31b79b
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.messages import plural
 from ..training.validation import paired_interval
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from ..basics.plotting import BLUE, GREY, RED, canvas, plain
 
 # %% ../../nbs/library/papers/training_findings.ipynb #e77b6e20
 BASELINES = {
@@ -90,10 +88,8 @@ def in_words(comparison: pd.DataFrame) -> Iterator[str]:
             yield from _optimising(table, where)
 
 # %% ../../nbs/library/papers/training_findings.ipynb #41b1fba7
-def box_plots(runs: pd.DataFrame) -> "Figure":
+def box_plots(runs: pd.DataFrame) -> Figure:
     """A panel for each data set, with a box for each size and method."""
-    from gsnb.basics.plotting import BLUE, GREY, canvas, plain
-
     panels = runs.groupby("dataset", sort=False)
     figure, axes = canvas(1, len(panels), size=(1.6 + 2.3 * len(panels), 3.4), squeeze=False, sharey=True)
     for panel, (dataset, table) in zip(axes[0], panels, strict=True):
@@ -116,10 +112,8 @@ def box_plots(runs: pd.DataFrame) -> "Figure":
     return figure
 
 # %% ../../nbs/library/papers/training_findings.ipynb #eff422a4
-def difference_plots(comparison: pd.DataFrame, labels: pd.Series, against: str) -> "Figure":
+def difference_plots(comparison: pd.DataFrame, labels: pd.Series, against: str) -> Figure:
     """A panel for each data set, with each difference and its interval."""
-    from gsnb.basics.plotting import BLUE, GREY, RED, canvas, plain
-
     panels, order = comparison.groupby("dataset", sort=False), pd.Index(labels.unique())
     size = (2.4 + 2.1 * len(panels), 1.3 + 0.32 * len(order))
     figure, axes = canvas(1, len(panels), size=size, squeeze=False, sharex=True, sharey=True)

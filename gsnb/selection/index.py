@@ -30,7 +30,7 @@ class Index:
     deviations: Mapping[str, float]
 
     @classmethod
-    def of(cls, weights: Mapping[str, float], phenotypes: Mapping[str, Array]) -> "Index":
+    def of(cls, weights: Mapping[str, float], phenotypes: Mapping[str, Array]) -> Index:
         """Standardised by these training phenotypes."""
         centres = {name: float(phenotypes[name].mean()) for name in weights}
         return cls(weights, centres, {name: float(phenotypes[name].std(ddof=1)) for name in weights})

@@ -36,7 +36,7 @@ class Table(NamedTuple):
     responses: Responses
 
     @classmethod
-    def of(cls, training: Training) -> "Table":
+    def of(cls, training: Training) -> Table:
         cells = training.cells()
         lines, row = np.unique(cells.line, return_inverse=True)
         codes = cells.trait * (cells.environment.max() + 1) + cells.environment

@@ -65,7 +65,7 @@ class Cells(NamedTuple):
     variance: Array
     level: Array
 
-    def where(self, kept: Array) -> "Cells":
+    def where(self, kept: Array) -> Cells:
         return Cells(*(column[kept] for column in self))
 
 # %% ../../nbs/library/selection/learners.ipynb #e7dcc5d9
@@ -76,10 +76,10 @@ class Training(TopLines):
     equations: Equations
     cells: Callable[[], Cells]
     is_final: bool = False  # its fit will be reported, and is not one of a validation's many
-    _fits: dict["Learner", "Fitted"] = field(default_factory=dict, init=False)
-    _held_out: dict[tuple["Learner", bytes], Array] = field(default_factory=dict, init=False)
+    _fits: dict[Learner, Fitted] = field(default_factory=dict, init=False)
+    _held_out: dict[tuple[Learner, bytes], Array] = field(default_factory=dict, init=False)
 
-    def without(self, lines: Array) -> "Training":
+    def without(self, lines: Array) -> Training:
         """The same, less the lines at these positions."""
         shared, kept = self.equations, np.delete(np.arange(len(self.y)), lines)
         weights = None if shared.weights is None else shared.weights[kept]
@@ -91,7 +91,7 @@ class Training(TopLines):
         equations = Equations(shared.relationship, shared.rows[kept], weights)
         return Training(self.y[kept], self.threshold, self.is_check[kept], self.seed, equations, cells)
 
-    def fit(self, learner: "Learner") -> "Fitted":
+    def fit(self, learner: Learner) -> Fitted:
         """The learner, fitted once."""
         if learner not in self._fits:
             if learner.classifies and self.is_top.all() == self.is_top.any():
@@ -99,7 +99,7 @@ class Training(TopLines):
             self._fits[learner] = learner.fit(self)
         return self._fits[learner]
 
-    def held_out(self, learner: "Learner", folds: Array | None = None) -> Array:
+    def held_out(self, learner: Learner, folds: Array | None = None) -> Array:
         """The learner's score for each line, from the other inner folds: its own, unless others are given."""
         folds = self.folds if folds is None else folds
         if (key := (learner, folds.tobytes())) not in self._held_out:
@@ -120,7 +120,7 @@ class Candidates(NamedTuple):
     relationship: Relationship | None = None
     rough: bool = False
 
-    def where(self, kept: Array) -> "Candidates":
+    def where(self, kept: Array) -> Candidates:
         return self._replace(rows=self.rows[kept], lines=self.lines[kept])
 
 # %% ../../nbs/library/selection/learners.ipynb #72e40084
@@ -167,10 +167,10 @@ class Learner(ABC):
         return False
 
     @abstractmethod
-    def fit(self, training: Training) -> "Fitted":
+    def fit(self, training: Training) -> Fitted:
         """Learn from a training set."""
 
-    def restore(self, training: Training, state: Mapping[str, Array]) -> "Fitted":
+    def restore(self, training: Training, state: Mapping[str, Array]) -> Fitted:
         """The fit to a training set, from its `state`."""
         return self.fit(training)
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from ..basics.arrays import Array
 from ..concepts.gblup import Prediction
@@ -31,8 +32,6 @@ def normal_forecast(prediction: Prediction, noise: float, threshold: float) -> F
     >>> normal_forecast(Prediction(*np.array([[6.5], [0.36], [0.5]])), noise=0.64, threshold=7).p_top.round(2)
     array([0.31])
     """
-    from scipy.special import ndtr
-
     mean, variance, reliability = prediction
     return Forecast(
         mean, np.sqrt(variance), reliability, ndtr((mean - threshold) / np.sqrt(variance + noise))

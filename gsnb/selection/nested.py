@@ -97,7 +97,7 @@ class Protocol:
     weights: Mapping[str, float] | None = None
     studied: Collection[str] | None = None
 
-    def for_trait(self, name: str) -> "Protocol":
+    def for_trait(self, name: str) -> Protocol:
         """What is done for one trait, or for the index."""
         if self.studied is None or name in self.studied:
             return self

@@ -11,6 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from sklearn import compose, ensemble, linear_model, preprocessing, svm
+lazy from sklearn.base import clone, is_classifier
+lazy from sklearn.utils import get_tags
+lazy from sklearn.utils.validation import has_fit_parameter
 
 from ..basics.arrays import Array
 from ..basics.memory import require_memory
@@ -39,9 +43,6 @@ class _FittedEstimator(Fitted):
     learner: ScikitLearner
 
     def __init__(self, learner: ScikitLearner, training: Training) -> None:
-        from sklearn.utils import get_tags
-        from sklearn.utils.validation import has_fit_parameter
-
         super().__init__(learner, training)
         equations, self.model = training.equations, learner.estimator()
         self.pairwise = get_tags(self.model).input_tags.pairwise
@@ -94,13 +95,9 @@ class Estimator(ScikitLearner):
 
     @property
     def classifies(self) -> bool:
-        from sklearn.base import is_classifier
-
         return bool(is_classifier(self.template))
 
     def estimator(self) -> Any:
-        from sklearn.base import clone
-
         return clone(self.template)
 
     def predictors(self, relationship: Relationship, rows: Array) -> Array:
@@ -124,8 +121,6 @@ class Named(ScikitLearner):
         return self.name == "logistic"
 
     def estimator(self) -> Any:
-        from sklearn import compose, ensemble, linear_model, preprocessing, svm
-
         return {
             "forest": ensemble.RandomForestRegressor(200, max_features="sqrt", min_samples_leaf=3),
             "boosting": ensemble.HistGradientBoostingRegressor(

@@ -40,7 +40,7 @@ class Fits(NamedTuple):
     additive: Fitted
 
     @classmethod
-    def of(cls, training: Training, learner: Learner, states: States) -> "Fits":
+    def of(cls, training: Training, learner: Learner, states: States) -> Fits:
         """Each is restored if it has a state, and fitted if not."""
 
         def made(role: str, learner: Learner) -> Fitted:
@@ -50,7 +50,7 @@ class Fits(NamedTuple):
                 return learner.restore(training, states[role])
             except InputError:
                 raise
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 raise InputError(
                     "This model is damaged (in its fitted state). Run `gsnb select` again."
                 ) from None

@@ -8,10 +8,10 @@ __all__ = ['Ranking', 'rank']
 # %% ../../nbs/library/selection/ranking.ipynb #ada7a5eb
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.messages import InputError, Note, caveats
 from ..inputs.agreement import plot_agreement
@@ -31,9 +31,7 @@ from .ranker import Ranker
 from .saved import save_model
 from .study import Study, as_html
 from .tables import Forecasts, environment_tables, overall_table, trait_table, zone_table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from .plots import ranking_plot, stability_plot
 
 # %% ../../nbs/library/selection/ranking.ipynb #d4d2f327
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,10 +80,8 @@ class Ranking:
     def families(self) -> pd.DataFrame | None:
         return self.ranker.validation.families
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """All predictions against the threshold, and the head of the list."""
-        from gsnb.selection.plots import ranking_plot
-
         goal, threshold = self.ranker.goal, self.ranker.decision.threshold
         rows = self.table[self.table["trait"] == next(iter(goal.weights))]
         if goal.is_index:
@@ -107,17 +103,15 @@ class Ranking:
             0
         ]
 
-    def plot_correlations(self, trait: str | None = None) -> "Figure":
+    def plot_correlations(self, trait: str | None = None) -> Figure:
         """The genetic correlations between the environments of a trait, by default the first."""
         name = self._with_environments(trait)
         figure: Figure = plot_agreement(self.correlations[name], name)
         figure.axes[-1].set_ylabel("Genetic correlation")
         return figure
 
-    def plot_stability(self, trait: str | None = None) -> "Figure":
+    def plot_stability(self, trait: str | None = None) -> Figure:
         """How much each line varies between environments, against its prediction."""
-        from gsnb.selection.plots import stability_plot
-
         name = self._with_environments(trait)
         return stability_plot(self.table[self.table["trait"] == name].merge(self.stability), name)
 

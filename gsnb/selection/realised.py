@@ -6,6 +6,7 @@
 __all__ = ['fared', 'realised']
 
 # %% ../../nbs/library/selection/realised.ipynb #872a4f4c
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -89,7 +90,7 @@ def _unexplained(plots: pd.DataFrame) -> float:
             effects.append(excess.groupby(cells).transform("mean"))
     means = pd.concat([plots["held"], excess, *effects], axis=1).groupby(line).mean().to_numpy()
     if len(means) < 10 or not effects:
-        return np.inf
+        return math.inf
     held, gaps, effects = means[:, 0], means[:, 1] - means[:, 2], means[:, 3:] - means[:, 2:3]
     # Blocks may have been shrunk, by a factor that was not kept.
     return quotient(np.var(gaps - effects @ np.linalg.lstsq(effects, gaps)[0]), np.var(held))

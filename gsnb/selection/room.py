@@ -34,7 +34,7 @@ class Job(NamedTuple):
     traits: int
 
     @classmethod
-    def of(cls, experiment: Experiment, predictions: int) -> "Job":
+    def of(cls, experiment: Experiment, predictions: int) -> Job:
         """For an experiment, with so many `predictions` of each trait."""
         traits = experiment.traits.values()
         lines = max(int((trait.whole.plots[: trait.n_reference] > 0).sum()) for trait in traits)
@@ -42,7 +42,7 @@ class Job(NamedTuple):
         return cls(experiment.relationship, lines, cells, predictions, len(traits))
 
     @classmethod
-    def later(cls, ranker: Ranker, predictions: int) -> "Job":
+    def later(cls, ranker: Ranker, predictions: int) -> Job:
         """The same for a saved model."""
         lines, traits = ranker.relationship.n_reference, ranker.traits.values()
         cells = (

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import expit
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, listing
@@ -20,6 +21,7 @@ from .learners import Candidates, Fitted, Forecast, Learner, Refitted
 from .mixed_models import KernelMixture, MixedModel, ThresholdModel
 from .other_learners import Estimator, Named
 from .top import TopLines
+lazy from ..models.estimators import GBLUP, TGBLUP
 
 # %% ../../nbs/library/selection/selectors.ipynb #b839f999
 class Model(NamedTuple):
@@ -82,8 +84,6 @@ def _as_learner(learner: Any) -> Learner:
         return learner
     if isinstance(learner, str):
         return MODELS[resolve(learner, MODELS, "model")[0]].learner
-    from gsnb.models.estimators import GBLUP, TGBLUP
-
     if type(learner) in (GBLUP, TGBLUP) and learner.kernel in ("linear", "precomputed"):
         return _as_learner(getattr(learner, "method", "tgblup"))
     if type(learner) is GBLUP and learner.kernel in GBLUP.mixtures:
@@ -108,8 +108,6 @@ def _as_cut(cut: CutRule | str) -> CutRule:
 # %% ../../nbs/library/selection/selectors.ipynb #d84eb120
 def logistic_curve(scores: Array, is_top: Array) -> tuple[float, float]:
     """The intercept and slope of a logistic regression, by Newton's method. A light ridge keeps them finite."""
-    from scipy.special import expit
-
     centre, spread = scores.mean(), scores.std() or 1.0
     X, beta = np.column_stack([np.ones(len(scores)), (scores - centre) / spread]), np.zeros(2)
     for _ in range(25):
@@ -127,8 +125,6 @@ class Decision(NamedTuple):
 
     def p_top(self, scores: Array) -> Array | None:
         """The probability of being top by the curve, if there is one."""
-        from scipy.special import expit
-
         return None if self.curve is None else np.asarray(expit(self.curve[0] + self.curve[1] * scores))
 
     def forecast(self, fitted: Fitted, candidates: Candidates) -> Forecast:

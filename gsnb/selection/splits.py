@@ -151,7 +151,8 @@ class HideLaterYears(HideLines):
 def _cells(entries: Entries, chosen: Array) -> tuple[Array, Array]:
     """The lines and environments of the chosen entries, each pair once."""
     count = entries.environment.max() + 1
-    return np.divmod(np.unique((entries.line * count + entries.environment)[chosen]), count)
+    cells = np.unique((entries.line * count + entries.environment)[chosen])
+    return cells // count, cells % count
 
 # %% ../../nbs/library/selection/splits.ipynb #e3a4e645
 @dataclass(frozen=True, eq=False)

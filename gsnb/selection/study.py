@@ -9,11 +9,14 @@ __all__ = ['METRICS', 'PAPER_METRICS', 'paired_interval', 'Study', 'as_html', 's
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from html import escape
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from scipy.special import stdtrit
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, caveats, collect_notes, note
@@ -32,15 +35,11 @@ from .splits import Scheme, scheme_of
 from .top import TopRule
 from ..trials.means import environment_agreement
 from ..trials.observations import Observations
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from .plots import metric_bars
 
 # %% ../../nbs/library/selection/study.ipynb #b0ac7ff8
 def paired_interval(differences: Array, overlap: float) -> tuple[float, float, float, float]:
     """The mean difference, its corrected standard error, and a 95% interval. `overlap` is n_test / n_train."""
-    from scipy.special import stdtrit
-
     known = differences[~np.isnan(differences)]
     mean = known.mean() if len(known) else np.nan
     error = np.sqrt(known.var(ddof=1) * (1 / len(known) + overlap)) if len(known) > 1 else np.nan
@@ -170,10 +169,8 @@ class Study:
         """For each model and fifth of `p_top`, pooled over traits: its mean, and the share of lines that were top."""
         return calibration(self.outcomes)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The paper's bar charts, with the share selected beside them."""
-        from gsnb.selection.plots import metric_bars
-
         return metric_bars(self.summary)
 
     def __repr__(self) -> str:
@@ -187,8 +184,6 @@ class Study:
 # %% ../../nbs/library/selection/study.ipynb #d11725de
 def as_html(sentences: Sequence[str], table: pd.DataFrame) -> str:
     """A result as Jupyter shows it."""
-    from html import escape
-
     return "".join(f"<p>{escape(text)}</p>" for text in sentences) + str(
         table.round(3).to_html(index=False, na_rep="")
     )

@@ -36,7 +36,7 @@ class TopRule(ABC):
             raise InputError("none of the checks has a value. Name other checks, or use a quantile.")
         return self.pick(known)
 
-    def for_trait(self, name: str, sign: int) -> "TopRule":
+    def for_trait(self, name: str, sign: int) -> TopRule:
         """The rule as it applies to one trait."""
         return self
 
@@ -101,7 +101,7 @@ class Value(TopRule):
 
     value: float | Mapping[str, float]
 
-    def for_trait(self, name: str, sign: int) -> "Value":
+    def for_trait(self, name: str, sign: int) -> Value:
         values = self.value if isinstance(self.value, Mapping) else {name: self.value}
         place = locate([name], as_ids(list(values)))[0]
         if place < 0 or not np.isfinite(value := list(values.values())[place]):

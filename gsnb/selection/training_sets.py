@@ -57,7 +57,7 @@ class TrainingSets:
     @classmethod
     def of(
         cls, experiment: Experiment, names: list[str], kept: Array, secondary: Array, seed: int
-    ) -> "TrainingSets":
+    ) -> TrainingSets:
         """For some traits, from the entries that are `kept`."""
         records = {name: experiment.traits[name].records(kept, secondary) for name in names}
         rules = {name: experiment.traits[name].rule for name in names}

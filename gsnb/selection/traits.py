@@ -74,7 +74,7 @@ class Trait:
     entries: Array
     n_reference: int
     checks: Array
-    secondary: tuple["Trait", ...] = ()
+    secondary: tuple[Trait, ...] = ()
 
     @cached_property
     def whole(self) -> LineMeans:

@@ -7,10 +7,11 @@ __all__ = ['Design', 'design_of_size', 'design_training_set']
 
 # %% ../../nbs/library/training/design.ipynb #df51423f
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.messages import Note, plural
 from ..inputs.genotypes.quality import Quality
@@ -18,9 +19,7 @@ from .bound import lower_bound
 from .components import feature_scores
 from .request import Request, as_request, whole
 from .summarised import Summarised
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from ..basics.plotting import BLUE, GREEN, GREY, ORANGE, canvas
 
 # %% ../../nbs/library/training/design.ipynb #86380723
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,10 +58,8 @@ class Design(Summarised):
         lines, targets = plural(len(self.new_lines), "line"), plural(len(self.reliability), "target")
         return f"{lines} to phenotype{included} for {targets}"
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The chosen, unchosen and target lines on two principal components, and the targets' reliabilities."""
-        from gsnb.basics.plotting import BLUE, GREEN, GREY, ORANGE, canvas
-
         figure, (left, right) = canvas(1, 2, size=(9.5, 4.2), width_ratios=[3, 2])
         table = self.components
         layers: list[tuple[str, Any, dict[str, Any]]] = [

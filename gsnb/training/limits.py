@@ -23,11 +23,11 @@ class Limits:
     most: Array
 
     @classmethod
-    def free(cls, size: int, candidates: int) -> "Limits":
+    def free(cls, size: int, candidates: int) -> Limits:
         """Any `size` of the candidates."""
         return cls(size, np.zeros(candidates, dtype=int), np.array([0]), np.array([size]))
 
-    def among(self, rows: Array) -> "Limits":
+    def among(self, rows: Array) -> Limits:
         """The same limits on a short list of the candidates."""
         return replace(self, family=self.family[rows])
 

@@ -161,7 +161,7 @@ class _SortedKinship(KinshipRelationship):
         return super().diagonal(self.order[rows])
 
     @property
-    def double(self) -> "_SortedKinship":
+    def double(self) -> _SortedKinship:
         return self
 
 # %% ../../nbs/library/training/population.ipynb #1f9534db

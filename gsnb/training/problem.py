@@ -74,11 +74,11 @@ class DesignProblem:
         """The criterion of a set of rows."""
         return self.covariance(chosen).trace(self.importance)
 
-    def among(self, rows: Array) -> "DesignProblem":
+    def among(self, rows: Array) -> DesignProblem:
         """The same problem on a short list of the candidates."""
         return DesignProblem(self.candidates[rows], self.importance, self.limits.among(rows))
 
-    def untied(self) -> "DesignProblem":
+    def untied(self) -> DesignProblem:
         """The same problem, with ties going to the earlier row."""
         shrink = np.linspace(1, 1 - 1e-6, len(self.candidates))
         return DesignProblem(self.candidates * shrink[:, None], self.importance, self.limits)

@@ -78,7 +78,7 @@ class Optimiser:
     restarts: int = 1
     seed: int = 0
 
-    def checked(self) -> "Optimiser":
+    def checked(self) -> Optimiser:
         """The same, from values as a user gave them."""
         [name] = resolve(str(self.name), ["hybrid", "genetic", "exchange"], "optimiser")
         counts = whole(self.generations, "The generations"), whole(self.restarts, "The restarts")

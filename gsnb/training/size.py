@@ -9,18 +9,17 @@ __all__ = ['SizeCurve', 'curve_for', 'size_curve', 'check_reliability', 'curve_r
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, plural
 from .request import Request, as_request
 from .summarised import Summarised
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from ..basics.plotting import BLUE, GREY, ORANGE, canvas
 
 # %% ../../nbs/library/training/size.ipynb #9d34dd96
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,10 +45,8 @@ class SizeCurve(Summarised):
             return "Mean reliability of the targets, by the number of new lines"
         return f"A mean reliability of {self.wanted:g} needs {plural(self.size, 'new line')}"
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Reliability against size, for optimised and for random sets."""
-        from gsnb.basics.plotting import BLUE, GREY, ORANGE, canvas
-
         figure, axes = canvas()
         axes.plot("size", "reliability", "o-", data=self.summary, color=BLUE, label="optimised")
         axes.plot("size", "random_reliability", "o--", data=self.summary, color=GREY, label="random")

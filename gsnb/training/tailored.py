@@ -9,10 +9,12 @@ __all__ = ['cluster', 'TailoredDesigns', 'sets_by_group', 'design_per_cluster', 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from sklearn.cluster import KMeans
 
 from ..basics.arrays import Array
 from ..basics.messages import InputError, Note, listing, plural
@@ -21,9 +23,7 @@ from ..models.gblup import fit_gblup
 from .request import Request, as_request, whole
 from .roles import labels_of
 from .summarised import Summarised
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from ..basics.plotting import BLUE, GREY, canvas, plain
 
 # %% ../../nbs/library/training/tailored.ipynb #fdf0f8d8
 def cluster(features: Array, count: int, seed: int = 0) -> Array:
@@ -32,8 +32,6 @@ def cluster(features: Array, count: int, seed: int = 0) -> Array:
     >>> cluster(np.array([[0.0], [9.0], [1.0]]), 2)
     array([1, 2, 1])
     """
-    from sklearn.cluster import KMeans
-
     if count > (distinct := len(np.unique(features.round(8), axis=0))):
         raise InputError(
             f"{count:,} clusters cannot be made of {plural(distinct, 'distinct line')}. Ask for fewer."
@@ -91,10 +89,8 @@ class TailoredDesigns(Summarised):
             predicted[targets] = fit.predict(population.lines.get_indexer(targets))
         return predicted
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Each target's reliability from its own set against that from the shared one."""
-        from gsnb.basics.plotting import BLUE, GREY, canvas, plain
-
         figure, axes = canvas(size=(5.2, 4.2))
         axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
         if len(self.sets) <= 8:

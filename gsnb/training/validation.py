@@ -10,6 +10,7 @@ __all__ = ['resplit', 'predictions', 'predictive_ability', 'ability_of_set', 'ra
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from ..basics.arrays import Array
 from ..models.gblup import fit_gblup
@@ -55,8 +56,6 @@ def optimised_and_random(
 # %% ../../nbs/library/training/validation.ipynb #b0ac7ff8
 def paired_interval(differences: Array) -> tuple[float, float, float]:
     """The mean of paired differences, and the ends of its 95% interval; NaN where there are too few."""
-    from scipy.special import stdtrit
-
     mean = float(differences.mean()) if (repeats := len(differences)) else np.nan
     margin = (
         stdtrit(repeats - 1, 0.975) * differences.std(ddof=1) / np.sqrt(repeats) if repeats > 1 else np.nan

@@ -24,6 +24,7 @@ from .gross_errors import field_extremes, in_flat_fields
 from .links import check_links
 from .means import environment_agreement, environment_means, line_means
 from .observations import Observations
+lazy from .maps import plot_field
 
 # %% ../../nbs/library/trials/analysis.ipynb #a7aeee7f
 def _mean_tables(seen: Observations, gross: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -168,8 +169,6 @@ class TrialAnalysis:
 
     def plot(self, field: str | None = None, trait: str | None = None) -> Any:
         """Draw a field's values, trend and residuals. The default is the first field and trait."""
-        from gsnb.trials.maps import plot_field
-
         trait = _named("trait", trait, self.trial.values.columns) if trait else self.trials["trait"].iloc[0]
         rows = self.trials[self.trials["trait"] == trait]
         if rows.empty:

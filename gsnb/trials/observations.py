@@ -50,9 +50,9 @@ class Observations:
     def by_trait(self) -> list[Array]:
         """For each trait, the positions of its observations."""
         order = np.argsort(self.trait, kind="stable")
-        return np.split(order, np.searchsorted(self.trait[order], np.arange(1, len(self.traits))))
+        return list(np.split(order, np.searchsorted(self.trait[order], np.arange(1, len(self.traits)))))
 
-    def where(self, kept: Array) -> "Observations":
+    def where(self, kept: Array) -> Observations:
         """The observations that a mask keeps, or at some positions. Lines, fields and traits keep their numbers."""
         arrays = "line", "field", "trait", "value", "variance", "plots", "scored"
         return replace(self, **{name: getattr(self, name)[kept] for name in arrays})

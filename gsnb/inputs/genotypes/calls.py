@@ -7,6 +7,7 @@ __all__ = ['MISSING_NUMBERS', 'ZERO', 'NO_CALL', 'read_call', 'precision', 'comp
            'Calls']
 
 # %% ../../../nbs/library/inputs/genotypes/calls.ipynb #6b57b85e
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -39,7 +40,7 @@ def read_call(word: str) -> float | tuple[str, ...] | None:
     """
     word = word.strip().strip("\"'").strip().upper()
     if (word.lower() in MISSING and word not in ("-", "--")) or _FAILED.fullmatch(word):
-        return np.nan
+        return math.nan
     if found := readings(word):
         number = min(found.values(), key=abs)  # no dosage is in the thousands
         return np.nan if number in MISSING_NUMBERS else number
@@ -48,7 +49,7 @@ def read_call(word: str) -> float | tuple[str, ...] | None:
     if len(word) == 1:
         word = _IUPAC.get(word, word * 2)
     if re.fullmatch(r"[ACGT]\W?0|0\W?[ACGT]", word):
-        return np.nan
+        return math.nan
     if re.fullmatch(r"[ACGTBIDN+-]{2,12}|[ACGT][.?]|[.?][ACGT.]", word):
         alleles = list(word)
     else:
@@ -137,7 +138,7 @@ class Calls(Blocks):
         if number and not self.letters:  # which of them mean missing is settled with the coding
             return float(call)
         if (number and np.isnan(call)) or word.strip(' "').upper() in self.missing:
-            return np.nan
+            return math.nan
         if not self.letters:
             return np.nan if call and set(call) == {"-"} else None
         call = ZERO if call == 0 else call

@@ -7,6 +7,7 @@ __all__ = ['TOLERATED', 'RULED_OUT', 'REMEDY', 'counted_alleles']
 
 # %% ../../../nbs/library/inputs/genotypes/counted_allele.ipynb #c9cade9b
 import numpy as np
+lazy from scipy.special import bdtr, ndtr
 
 from ...basics.arrays import Array, product
 from ...basics.messages import InputError, listing, note
@@ -101,8 +102,6 @@ def _direction(y: Array, x: Array) -> tuple[int, bool]:
 # %% ../../../nbs/library/inputs/genotypes/counted_allele.ipynb #9a48e6cb
 def _each_counts_its_rarer_allele(y: Array, x: Array) -> bool:
     """Whether frequencies stop dead at a half, where chance would have carried many of them across."""
-    from scipy.special import ndtr
-
     q, (p, z) = _centred(y)[0], _centred(x)
     side = np.sign(p.sum())
     expected = ndtr((-side * p - 1 / len(y)) * np.sqrt(len(y)) / (z.std(axis=0) + 1e-6)).sum()
@@ -112,8 +111,6 @@ def _each_counts_its_rarer_allele(y: Array, x: Array) -> bool:
 # %% ../../../nbs/library/inputs/genotypes/counted_allele.ipynb #3d996e7d
 def _rules_out(against: float, among: float) -> bool:
     """Whether so few contradictions would be a fluke if `RULED_OUT` of the markers were reversed."""
-    from scipy.special import bdtr
-
     return bool(against <= among * RULED_OUT / 2 and bdtr(round(against), round(among), RULED_OUT) < 0.005)
 
 

@@ -109,7 +109,7 @@ class _Roster(NamedTuple):
     lines: list[str]
     rows: list[Array]
 
-    def with_table(self, table: Genotypes) -> "_Roster":
+    def with_table(self, table: Genotypes) -> _Roster:
         ids = table.lines.tolist()
         places = locate(ids, self.lines)
         new = np.flatnonzero(places < 0)

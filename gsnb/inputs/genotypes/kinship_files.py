@@ -113,7 +113,7 @@ def _from_set(path: Path, ids: Path) -> pd.DataFrame:
                     )
                 values[at, : at + 1] = values[: at + 1, at] = np.array(row[: at + 1], float).reshape(at + 1)
             fits = not stream.read(99).strip()
-        except (ValueError, EOFError):
+        except ValueError, EOFError:
             fits = False
     if not fits:
         raise InputError(

@@ -102,7 +102,7 @@ def read_long(text: Text, at: int, columns: dict[str, list[int]], hints: Hints) 
     try:  # asked for categories, pandas would read 007 as 7
         chunks = pd.read_csv(text.stream, sep=text.separator, usecols=used, chunksize=2**20, **options)
         parts = [[chunk[place].astype("category") for place in used] for chunk in chunks]
-    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+    except pd.errors.ParserError, pd.errors.EmptyDataError:
         raise InputError(f"{text.name} has no rows of calls that fit its header.") from None
     frame = pd.DataFrame(dict(zip(used, map(union_categoricals, zip(*parts, strict=True)), strict=True)))
     for place in used:

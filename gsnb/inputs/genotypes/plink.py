@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from bed_reader import open_bed
 
 from ...basics.arrays import Array
 from ...basics.memory import require_memory
@@ -72,8 +73,6 @@ def _markers(names: Array, facts: dict[str, Array], alleles: Any = (("", ""),)) 
 def _read_bed(
     bed: Path, shape: tuple[int, int], rows: Array, columns: Array, dtype: str = "float32"
 ) -> Array:
-    from bed_reader import open_bed
-
     threads = min(os.cpu_count() or 1, len(rows) * len(columns) // 2**20 + 1)  # starting each one takes time
     reader = open_bed(bed, iid_count=shape[0], sid_count=shape[1], num_threads=threads)
     return np.asarray(reader.read((rows, columns), dtype=dtype))

@@ -109,7 +109,7 @@ class Genotypes:
     notes: list[Note] = field(default_factory=list)
 
     @classmethod
-    def of(cls, dosages: Array, lines: Any = None, markers: Any = None, **details: Any) -> "Genotypes":
+    def of(cls, dosages: Array, lines: Any = None, markers: Any = None, **details: Any) -> Genotypes:
         """The genotypes for a matrix of floats in memory. `markers` is their names, or a marker table."""
         lines = pd.RangeIndex(dosages.shape[0]) if lines is None else pd.Index(lines)
         if not isinstance(markers, pd.DataFrame):
@@ -121,7 +121,7 @@ class Genotypes:
         """Whether any allele is known; in a table of numbers none is."""
         return bool(self.markers[ALLELES].to_numpy().astype(bool).any())
 
-    def take(self, rows: Array | None = None, columns: Array | None = None) -> "Genotypes":
+    def take(self, rows: Array | None = None, columns: Array | None = None) -> Genotypes:
         """Some of the lines and markers, by position and in the order given. Nothing is read."""
         markers = self.markers if columns is None else self.markers.iloc[columns]
         rows = np.arange(len(self.lines)) if rows is None else np.asarray(rows)

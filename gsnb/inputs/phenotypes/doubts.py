@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import fdtrc
 
 from ...basics.arrays import Array
 from ...basics.messages import InputError, listing, note
@@ -49,8 +50,6 @@ def _parts_records(alike: Array, column: Array) -> float:
 
 # %% ../../../nbs/library/inputs/phenotypes/doubts.ipynb #70783a77
 def _shifts(values: Array, known: list[Array], column: Array, share: float = 0.1) -> bool:
-    from scipy.special import fdtrc
-
     def residual(factors: list[Array]) -> tuple[float, int]:
         left = values[rows]
         for codes in factors * (10 if len(factors) > 1 else 1):  # backfitting

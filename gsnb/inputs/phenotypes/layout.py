@@ -6,6 +6,7 @@
 __all__ = ['one_spelling', 'place_names', 'note_spellings', 'chosen_rows', 'natural', 'plot_layout']
 
 # %% ../../../nbs/library/inputs/phenotypes/layout.ipynb #216b3e2f
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -141,7 +142,7 @@ def chosen_rows(
 def _positions(texts: pd.Series) -> pd.Series:
     def position(text: str) -> float:
         if text.casefold() in MISSING:
-            return np.nan
+            return math.nan
         if re.fullmatch("[A-Z]{1,2}", text.upper()):  # as a spreadsheet counts
             return float(sum(26**at * (ord(letter) - 64) for at, letter in enumerate(text.upper()[::-1])))
         return next(iter(readings(re.sub(r"^[^\W\d]+\s*", "", text)).values()), np.nan)

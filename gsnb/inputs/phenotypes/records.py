@@ -37,7 +37,7 @@ class Records:
         """The column that names the lines."""
         return having(self.roles, "line")[0]
 
-    def where(self, kept: Array) -> "Records":
+    def where(self, kept: Array) -> Records:
         tables = (table[kept].reset_index(drop=True) for table in (self.values, self.std_errors, self.texts))
         return Records(*tables, roles=self.roles)  # type: ignore[misc]
 

@@ -6,6 +6,7 @@
 __all__ = ['Roles', 'PLACES', 'having', 'declared_roles', 'assign_roles']
 
 # %% ../../../nbs/library/inputs/phenotypes/roles.ipynb #74f0de38
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -41,7 +42,7 @@ def _numeric_share(column: pd.Series) -> float:
             # Codes may be whole numbers, but decimals are measurements, however many words stand among them.
             measured = 10 * sum(not text.isdigit() for text in numbers) > len(sample)
             return max(len(numbers) / len(sample), 0.5 if measured else 0.0)
-    return np.nan
+    return math.nan
 
 # %% ../../../nbs/library/inputs/phenotypes/roles.ipynb #f8e44b11
 def _counts_rows(column: pd.Series, shuffled: bool = False) -> bool:

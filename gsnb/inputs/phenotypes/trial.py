@@ -36,7 +36,7 @@ class Trial:
     notes: list[Note] = field(default_factory=list)
 
     @classmethod
-    def of_means(cls, means: pd.DataFrame, labels: pd.DataFrame | None = None) -> "Trial":
+    def of_means(cls, means: pd.DataFrame, labels: pd.DataFrame | None = None) -> Trial:
         """A table of lines × traits, taken as it is, with any `labels` of the same lines."""
         layout = pd.DataFrame({"line": means.index, "environment": "", "field": ""}).astype(str)
         texts = (means[[]] if labels is None else labels.reindex(means.index).fillna("")).reset_index(
@@ -50,7 +50,7 @@ class Trial:
         """The lines, in the order of their first records."""
         return pd.Index(self.layout["line"].unique(), name="line")
 
-    def where(self, kept: Array) -> "Trial":
+    def where(self, kept: Array) -> Trial:
         """The records that a mask keeps."""
         tables = "layout", "values", "std_errors", "labels"
         return replace(self, **{name: getattr(self, name)[kept].reset_index(drop=True) for name in tables})

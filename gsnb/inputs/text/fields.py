@@ -54,7 +54,7 @@ class Fields:
         codes[long] = len(found) + more
         return codes, found.view("S8").tolist() + extra.tolist()
 
-    def cut(self, most: int) -> "Fields":
+    def cut(self, most: int) -> Fields:
         """The first `most` bytes of each field."""
         return replace(self, lengths=np.minimum(self.lengths, most))
 

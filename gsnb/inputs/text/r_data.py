@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import rdata
+lazy from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter, convert_attrs, dataframe_constructor
 
 from ...basics.messages import InputError
 from .files import FilePath, read_bytes
@@ -34,8 +36,6 @@ def _factor(codes: Any, attributes: Any) -> Any:
 
 # %% ../../../nbs/library/inputs/text/r_data.ipynb #8700cc94
 def _converted(parsed: Any) -> Any:
-    from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter, convert_attrs, dataframe_constructor
-
     class Converter(SimpleConverter):  # type: ignore[misc]
         def _convert_next(self, data: Any) -> Any:
             part = getattr(data, "object", data)
@@ -82,8 +82,6 @@ def _members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 # %% ../../../nbs/library/inputs/text/r_data.ipynb #88e99950
 def read_r_objects(path: FilePath) -> dict[str, Any]:
     """The objects in a file that R saved, by name, with matrices as DataFrames."""
-    import rdata
-
     file, data = Path(path), read_bytes(path, growth=6)
     try:
         with warnings.catch_warnings(action="ignore"):  # about R classes that are read as plain data

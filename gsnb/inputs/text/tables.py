@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from ...basics.arrays import Array
 from ...basics.memory import require_memory
@@ -141,8 +142,6 @@ def _has_number(row: Sequence[str] | Array) -> bool:
 
 # %% ../../../nbs/library/inputs/text/tables.ipynb #6cd0d693
 def _read_sheet(data: bytes, name: str, sheet: str | None) -> tuple[list[list[str]], list[int]]:
-    from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
-
     merges = not name.lower().endswith(".ods")  # the library cannot see them there
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))

@@ -37,7 +37,7 @@ class CellIndex:
     def by_column(self) -> list[Array]:
         """For each column, the positions of its cells."""
         ends = np.bincount(self.column, minlength=self.shape[1]).cumsum()
-        return np.split(np.argsort(self.column, kind="stable"), ends[:-1])
+        return list(np.split(np.argsort(self.column, kind="stable"), ends[:-1]))
 
     def of(self, tables: Array) -> Array:
         """The cells of a batch of tables, or of one as a batch."""

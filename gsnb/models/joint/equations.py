@@ -48,7 +48,7 @@ class Solved(NamedTuple):
     means: Array
     converged: bool
 
-    def first(self) -> "Solved":
+    def first(self) -> Solved:
         """That of the first table alone."""
         coefficients, fitted, alpha, means = (each[:, :1].copy() for each in self[:4])
         return Solved(coefficients, fitted, alpha, means, self.converged)

@@ -33,7 +33,7 @@ class Described(NamedTuple):
     missing: Array  # the share of its calls that are missing
     large: Array  # its row of F
 
-    def where(self, span: slice) -> "Described":
+    def where(self, span: slice) -> Described:
         return Described(*(each[span] for each in self))
 
     @property

@@ -36,7 +36,7 @@ class Predictor:
 
     @classmethod
     @one_pool
-    def fit(cls, base: Relationship, table: Table, additive: bool, seed: int, careful: bool) -> "Predictor":
+    def fit(cls, base: Relationship, table: Table, additive: bool, seed: int, careful: bool) -> Predictor:
         fit = fit_single if len(table.trait) == 1 else fit_several
         estimates, posterior = fit(base, table, additive, seed, careful)
         fitted = cls(base, table, estimates)

@@ -35,7 +35,7 @@ class LineMeans(NamedTuple):
     # A step that promises less log likelihood than this is the last; it leaves about a fifth as much.
     last_gain: float = 1.0
 
-    def sample(self, most: int, rng: np.random.Generator) -> "LineMeans":
+    def sample(self, most: int, rng: np.random.Generator) -> LineMeans:
         """At most so many of the lines, at random."""
         kept = np.sort(rng.permutation(len(self.y))[:most])
         return self._replace(
@@ -76,7 +76,7 @@ def unit_kernels(kinship: Array, lines: Described, count: int) -> tuple[Array, A
 # %% ../../../nbs/library/models/joint/shares.ipynb #6be17680
 def newton_step(matrices: Array, variances: Array, means: LineMeans, P: Array) -> tuple[Array, float, Array]:
     """The step in the log variances, the gain that it promises, and α. P holds its lower triangle."""
-    times, k, n = get_blas_funcs("symm", [P]), *matrices.shape[:2]
+    times, (k, n) = get_blas_funcs("symm", [P]), matrices.shape[:2]
     alpha = times(1.0, P, means.y[:, None], lower=True)[:, 0]
     parts = np.vstack([product(matrices.reshape(k * n, n), alpha).reshape(k, n), means.shape * alpha])
     parts *= variances[:, None]
