@@ -61,18 +61,23 @@ def invert_triangle(lower: Array) -> None:
 
 # %% ../../nbs/library/models/factors.ipynb #5686605a
 class CholeskyFactor(InverseFactor):
-    """The factor for a symmetric `matrix` plus `ratio` on the diagonal. `lower` is L."""
+    """The factor for a symmetric `matrix` plus `ratio` on the diagonal.
 
-    def __init__(self, matrix: Array, ratio: float) -> None:
+    The lower triangle of `lower` is L. The rest is zero only if it is to be `clean`, which takes time.
+    """
+
+    def __init__(self, matrix: Array, ratio: float, clean: bool = False) -> None:
         work = np.array(matrix, order="C").T
         np.einsum("ii->i", work)[:] += ratio
-        self.lower, failed = get_lapack_funcs("potrf", [work])(work, lower=True, overwrite_a=True)
+        self.lower, failed = get_lapack_funcs("potrf", [work])(
+            work, lower=True, clean=clean, overwrite_a=True
+        )
         if failed:
             raise np.linalg.LinAlgError("The kinship is not positive semi-definite.")
 
     @cached_property
     def matrix(self) -> Array:
-        inverse = np.array(self.lower, order="F")
+        inverse = np.triu(self.lower.T).T
         invert_triangle(inverse)
         return inverse
 

@@ -23,7 +23,7 @@ from .solver import Solution, design_matrix
 # %% ../../nbs/library/models/mixture.ipynb #0bdc11c8
 def projection(genetic: Array, noise: float, fixed: Array) -> Array:
     """The lower triangle of P, with zeros above it, for V = `genetic` + `noise`·I."""
-    factor = CholeskyFactor(genetic, noise)
+    factor = CholeskyFactor(genetic, noise, clean=True)
     precision_columns = factor.solve(fixed)
     fixed_factor = product(
         precision_columns, np.linalg.cholesky(np.linalg.inv(product(fixed.T, precision_columns)))

@@ -292,8 +292,8 @@ class MarkerRelationship(Relationship):
             return product(self.features(columns), self.features(rows).T).T
         if (known := rows < self.n_reference).all():
             return submatrix(self._kinship, rows, columns)
-        old = submatrix(self._kinship, rows[known], columns)
-        return _interleave(known, old, self._streamed(rows[~known])[0][:, as_slice(columns)])
+        new = self._streamed(rows[~known])[0][:, as_slice(columns)]
+        return _interleave(known, submatrix(self._kinship, rows[known], columns), new) if known.any() else new
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
         """Through the marker effects, which spares the kinship of the other lines."""
