@@ -1,7 +1,11 @@
+import pkgutil
 import shutil
 import subprocess
 import sysconfig
+from importlib import import_module
 from pathlib import Path
+
+import gsnb
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,3 +25,9 @@ def test_the_package_is_exactly_what_the_notebooks_export(tmp_path):
     exported, committed = modules(tmp_path / "gsnb"), modules(ROOT / "gsnb")
     stale = [name for name in exported | committed if exported.get(name) != committed.get(name)]
     assert not stale, "run `make export`, and delete the modules that no notebook exports"
+
+
+def test_every_lazy_import_finds_its_name():
+    for found in pkgutil.walk_packages(gsnb.__path__, "gsnb."):
+        module = import_module(found.name)
+        assert [name for name in list(vars(module)) if not hasattr(module, name)] == []

@@ -20,7 +20,8 @@ from urllib.parse import unquote, urlsplit
 import yaml
 
 import gsnb
-from gsnb.basics.arrays import Array
+from gsnb.inputs.phenotypes.reader import Names, Phenotypes
+from gsnb.inputs.text.files import FilePath
 
 HERE = Path(__file__).resolve().parent
 ROOT, SITE = HERE.parents[1], HERE.parents[1] / "_docs"
@@ -114,6 +115,13 @@ def described(item):
     return prose + (f"```python\n{prompt}{example}\n```" if prompt else "")
 
 
+def spelt_out(parameter):
+    """A parameter with what each type alias stands for, and without the modules of its types."""
+    for alias in Phenotypes, Names, FilePath:
+        parameter = re.sub(rf"[\w.]*\b{alias}\b", str(alias.__value__), parameter)
+    return re.sub(r"\bArray\b", "ndarray", re.sub(r"(?:[a-z_]+\.)+(?=[A-Z])", "", parameter))
+
+
 def entry(name, item, level):
     """The heading, signature and docstring of a function, class or property."""
     text = f"{'#' * level} `{name.removeprefix('gsnb.')}` {{#{name}}}\n\n"
@@ -125,10 +133,9 @@ def entry(name, item, level):
             each for each in inspect.signature(item).parameters.values() if each.kind is each.KEYWORD_ONLY
         ]:
             parameters.insert(parameters.index(str(keywords[0])), "*")
-        call = ", ".join(parameters)
+        call = ", ".join(parameters := list(map(spelt_out, parameters)))
         call = call if len(call) < 70 else "".join(f"\n    {each}," for each in parameters) + "\n"
-        call = call.replace(str(Array), "ndarray")
-        text += f"```python\n{name}({re.sub(r'(?:[a-z_]+[.])+(?=[A-Z])', '', call)})\n```\n\n"
+        text += f"```python\n{name}({call})\n```\n\n"
     return text + described(item) + "\n\n"
 
 
