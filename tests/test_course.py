@@ -73,7 +73,7 @@ def test_each_notebook_has_its_modules_path():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    """Imports inside functions count, and so do those made only for type checking."""
+    """Lazy imports count, and so do those made only for type checking."""
     graph = grimp.build_graph("gsnb", cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) > 50  # raises CycleError, naming the circle
