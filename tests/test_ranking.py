@@ -223,7 +223,21 @@ def test_an_easy_check_is_explained(small):
     weakest = small[1]["GY_E2"].sort_values().index[10]
     ranking = gsnb.select_lines(*small, traits="GY_E2", top=gsnb.Checks(weakest), model="RO")
     passed = len(ranking.table.query("versus_threshold > 0 and not selected"))
-    assert any(f"{passed} of those are not on the list" in text for text in ranking.findings)
+    assert any(f"{passed} of those fall short of the cut" in text for text in ranking.findings)
+
+
+def test_folds_that_cannot_be_made_are_warned_of(small):
+    years = pd.concat({2023: small[1]["GY_E2"], 2024: small[1]["GY_E4"]}, names=["year", "line"])
+    plots = years.rename("yield").reset_index()
+    assert not any("could not be checked" in text for text in gsnb.select_lines(small[0], plots).warnings)
+    ranking = gsnb.select_lines(small[0], plots, forward="year")
+    assert any("markers alone" in text and "nothing to predict forward" in text for text in ranking.warnings)
+
+
+def test_the_folder_of_a_model_points_to_it(small, tmp_path):
+    gsnb.select_lines(*small, traits="GY_E1", model="RO").save(tmp_path / "model.gsnb")
+    with pytest.raises(gsnb.InputError, match=r"Name the model\.gsnb in it"):
+        gsnb.predict_lines(tmp_path, small[0])
 
 
 def test_a_study_too_large_is_refused_before_any_fit(monkeypatch):

@@ -134,7 +134,7 @@ def test_a_request_is_met_in_full_or_is_impossible(size, include, exclude, least
         ({"size": 0}, "whole number"),
         ({"size": 2.5}, "whole number"),
         ({"size": None}, "size"),
-        ({"targets": ["zz"]}, "no target 'zz'"),
+        ({"targets": ["zz"]}, "no target 'zz'.*among the genotyped lines"),
         ({"targets": "absent.txt"}, "absent.txt"),
         ({"targets": []}, "empty"),
         ({"include": ["a"], "exclude": ["A"]}, "both included and excluded: 'a'"),

@@ -20,7 +20,8 @@ class Section:
     """A table, a figure or both, with a `text` on how to read them.
 
     At most `rows` of the table are shown, and `file` has them all. Columns named in `shares` are shown as
-    percentages. `terms` explains the words that the section uses. A `folded` section opens on a click.
+    percentages, and those in `numbers` are aligned as numbers though they hold text. `terms` explains the words
+    that the section uses. A `folded` section opens on a click.
     """
 
     title: str
@@ -32,6 +33,7 @@ class Section:
     terms: Mapping[str, str] = field(default_factory=dict)
     rows: int = 40
     folded: bool = False
+    numbers: Collection[str] = ()
 
 # %% ../../nbs/library/app/report.ipynb #f00dbe8c
 type Contents = pd.DataFrame | Callable[[Path], object]
@@ -70,7 +72,11 @@ def columns_of(section: Section, most: int) -> list[tuple[str, bool, list[str]]]
     """For each column of the first `most` rows: its heading, whether it holds numbers, and its cells."""
     assert section.table is not None
     return [
-        (str(name), column.dtype.kind in "iuf", readable(column, name in section.shares))
+        (
+            str(name),
+            column.dtype.kind in "iuf" or name in section.numbers,
+            readable(column, name in section.shares),
+        )
         for name, column in section.table.head(most).items()
     ]
 

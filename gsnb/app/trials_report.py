@@ -6,6 +6,7 @@
 __all__ = ['MOST_MAPS', 'MOST_WITHOUT_MAPS', 'MOST_BESIDE', 'agreement_sections', 'trials_report']
 
 # %% ../../nbs/library/app/trials_report.ipynb #918ebe60
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -139,6 +140,9 @@ def _fields(analysis: TrialAnalysis) -> list[Section]:
 def trials_report(analysis: TrialAnalysis, pictures: bool = True) -> Report:
     """What `gsnb trials` says and writes. Without `pictures`, it has only the sections of tables."""
     sections = [_means(analysis), *_traits(analysis), _trials(analysis), *_outliers(analysis)]
+    sections = [
+        replace(each, numbers=("mean", "standard error", "value", "line's mean")) for each in sections
+    ]
     if pictures:
         sections += [*agreement_sections(analysis.agreement, most=4), *_fields(analysis)]
     files: dict[str, Contents] = {

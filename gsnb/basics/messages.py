@@ -43,8 +43,9 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     >>> print(unknown("trait", "yeild", ["yield", "height"]))
     There is no trait 'yeild'. Did you mean 'yield'?
     """
-    names = {str(other).casefold(): other for other in known}
-    nearest = [names[key] for key in difflib.get_close_matches(str(name).casefold(), names)]
+    typed, names = str(name).casefold(), {str(other).casefold(): other for other in known}
+    longer = [key for key in names if typed and key.startswith(typed)]
+    nearest = [names[key] for key in dict.fromkeys(longer + difflib.get_close_matches(typed, names))][:3]
     hint = (
         f"Did you mean {listing(nearest)}?"
         if nearest

@@ -45,13 +45,13 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
 # %% ../../nbs/library/papers/training_findings.ipynb #8733a8e0
 def _cases(table: pd.DataFrame) -> str:
     return "; ".join(
-        f"{row.dataset} with {row.size} lines ({row.difference:+.3f})" for row in table.itertuples()
+        f"{row.dataset} with {row.size} lines ({row.difference:+z.3f})" for row in table.itertuples()
     )
 
 # %% ../../nbs/library/papers/training_findings.ipynb #6892ad37
 def _optimising(table: pd.DataFrame, where: str) -> Iterator[str]:
     verdicts, by_size = table["verdict"], table.groupby("size")["difference"].mean()
-    gains = ", ".join(f"{gain:+.3f} with {size} lines" for size, gain in by_size.items())
+    gains = ", ".join(f"{gain:+z.3f} with {size} lines" for size, gain in by_size.items())
     yield (
         f"With targets {where}, optimised sets clearly beat random ones in {verdicts.eq('better').sum()} of "
         f"{plural(len(table), 'case')}. The mean gain in correlation is {gains}."
@@ -75,7 +75,7 @@ def _variant(table: pd.DataFrame, method: str) -> str:
     names = {word: table["dataset"][table["verdict"] == word] for word in ("better", "worse")}
     clear = "; ".join(f"{word} for {', '.join(sets)}" for word, sets in names.items() if len(sets))
     verdict = clear or "no clear difference in any data set"
-    return f"{change} changes accuracy by {table['difference'].mean():+.3f} on average: {verdict}."
+    return f"{change} changes accuracy by {table['difference'].mean():+z.3f} on average: {verdict}."
 
 # %% ../../nbs/library/papers/training_findings.ipynb #89973f13
 def in_words(comparison: pd.DataFrame) -> Iterator[str]:
@@ -86,6 +86,8 @@ def in_words(comparison: pd.DataFrame) -> Iterator[str]:
         else:
             where = "drawn at random" if experiment == "random targets" else "from another cluster"
             yield from _optimising(table, where)
+    if (repeats := comparison["repeats"].max()) < 10:
+        yield f"With only {plural(repeats, 'repeat')}, even a large difference may not be clear."
 
 # %% ../../nbs/library/papers/training_findings.ipynb #41b1fba7
 def box_plots(runs: pd.DataFrame) -> Figure:

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -265,7 +266,8 @@ def open_archive(path: str | PathLike[str], newest: int) -> Iterator[Archive]:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot open the model {path}: {error.strerror}.") from None
+        advice = " Name the model.gsnb in it." * (Path(path) / "model.gsnb").is_file()
+        raise InputError(f"Cannot open the model {path}: {error.strerror}.{advice}") from None
     except (DamageError, *_UNREADABLE) as error:
         part = f" (in its {error})" if isinstance(error, DamageError) else ""
         raise InputError(

@@ -98,8 +98,11 @@ def on_the_threshold(ranker: Ranker, choice: Choice, merit: Array) -> list[str]:
     if choice.advanced.sum() > count:
         return [f"{sentence} The {'others' if count else 'lines'} on the list are the next best."]
     if not goal.count and (passed := int(np.sum(beats & ~choice.advanced & (choice.struck_by == "")))):
-        easy = f"The threshold is an easy one, so the cut lies beyond it: {passed:,} of those are not on the list."
-        return [sentence, f"{easy} To keep them all, use model {ranker.model.partition(':')[0]}:threshold."]
+        easy = f"The threshold is an easy one, and the cut lies beyond it: {passed:,} of those fall short of the cut."
+        return [
+            sentence,
+            f"{easy} To cut at the threshold, use model {ranker.model.partition(':')[0]}:threshold.",
+        ]
     return [sentence]
 
 # %% ../../nbs/library/selection/findings.ipynb #81d52e44

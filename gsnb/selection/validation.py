@@ -80,6 +80,8 @@ def validate(
         kind: [each for each in found if each.hidden.trait == goal.name] for kind, found in by_kind.items()
     }
     curves = [curve(found, kind) for kind, found in own.items() if found]
-    unchecked = [] if curves else [f"This list could not be checked by cross-validation: {failed[goal.name]}"]
+    what = "Predictions from markers alone" if curves else "This list"
+    why = failed.get(goal.name, "too few lines can be hidden.")
+    unchecked = [] if own["untested"] else [f"{what} could not be checked by cross-validation: {why}"]
     table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=["lines"])
     return Validation([*accuracy_warnings(outcomes), *unchecked], table, families), study

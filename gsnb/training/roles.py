@@ -29,7 +29,10 @@ def _rows(ids: Any, population: Population, what: str, aliases: Mapping[str, str
         ids = read_ids(ids)
     elif isinstance(ids, pd.DataFrame):
         ids = next((ids[column] for column in ids if names_lines(str(column))), ids.index)
-    names = pd.Index(resolve([] if ids is None else ids, [*lines, *population.dropped], what, aliases))
+    try:
+        names = pd.Index(resolve([] if ids is None else ids, [*lines, *population.dropped], what, aliases))
+    except InputError as error:
+        raise InputError(f"{error} Every {what} must be among the genotyped lines.") from None
     rows = lines.get_indexer(names)
     if len(lost := sorted(names[rows < 0])):
         if what == "line to include" or (what == "target" and len(lost) == len(names)):

@@ -91,7 +91,8 @@ def _no_coding(tally: pd.Series, ploidy: int | None, name: str) -> InputError:
     return InputError(
         f"The values in {name} run from {tally.index.min():g} to {tally.index.max():g}, which fits no coding "
         f"of dosages: 0 to {ploidy or 2}, -1 to 1, or 0 to 1. Correct any slip, name any code for a missing call "
-        "(--missing-call), give the ploidy (--ploidy) if it is not 2, and do not centre or scale the markers."
+        "(--missing-call), give the ploidy (--ploidy) if it is not 2, and do not centre or scale the markers. "
+        "If it is a field book, give it as --phenotypes."
     )
 
 
