@@ -80,10 +80,7 @@ def notebook_page(source, folder):
         if cell["cell_type"] == "markdown":
             # Jupyter allows a space before a formula's closing dollar sign, and Pandoc does not.
             text, imports = relinked(text, source, folder).replace("= $ ", "=$ "), None
-        elif (
-            re.match(r"(lazy|from|import) ", text := re.sub(r"(?m)^#\|.*\n?", "", text))
-            and not cell["outputs"]
-        ):
+        elif re.match(r"(from|import) ", text := re.sub(r"(?m)^#\|.*\n?", "", text)) and not cell["outputs"]:
             if imports:  # the module's imports and the page's own share one fold
                 imports["source"], text = imports["source"] + "\n\n" + text, ""
             else:
@@ -117,9 +114,10 @@ def described(item):
 
 def spelt_out(parameter):
     """A parameter with what each type alias stands for, and without the modules of its types."""
+    text = str(parameter)
     for alias in Phenotypes, Names, FilePath:
-        parameter = re.sub(rf"[\w.]*\b{alias}\b", str(alias.__value__), parameter)
-    return re.sub(r"\bArray\b", "ndarray", re.sub(r"(?:[a-z_]+\.)+(?=[A-Z])", "", parameter))
+        text = re.sub(rf"[\w.]*\b{alias}\b", str(alias.__value__), text)
+    return re.sub(r"\bArray\b", "ndarray", re.sub(r"(?:[a-z_]+\.)+(?=[A-Z])", "", text))
 
 
 def entry(name, item, level):
@@ -127,13 +125,13 @@ def entry(name, item, level):
     text = f"{'#' * level} `{name.removeprefix('gsnb.')}` {{#{name}}}\n\n"
     if callable(item) and not (inspect.isclass(item) and issubclass(item, Exception)):
         parameters = [
-            str(each) for each in inspect.signature(item).parameters.values() if each.name != "self"
+            spelt_out(each) for each in inspect.signature(item).parameters.values() if each.name != "self"
         ]
         if keywords := [
             each for each in inspect.signature(item).parameters.values() if each.kind is each.KEYWORD_ONLY
         ]:
-            parameters.insert(parameters.index(str(keywords[0])), "*")
-        call = ", ".join(parameters := list(map(spelt_out, parameters)))
+            parameters.insert(parameters.index(spelt_out(keywords[0])), "*")
+        call = ", ".join(parameters)
         call = call if len(call) < 70 else "".join(f"\n    {each}," for each in parameters) + "\n"
         text += f"```python\n{name}({call})\n```\n\n"
     return text + described(item) + "\n\n"

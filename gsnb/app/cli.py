@@ -117,10 +117,10 @@ def trials(
     """
     at_most_one(dataset=dataset, phenotypes=phenotypes.phenotypes)
     at_most_one(jobs=jobs, scheduler=scheduler)
-    data = Context().run(gsnb.datasets.load, dataset) if dataset else None  # where no one collects its notes
-    trial = load_trial(phenotypes, phenotypes.trait, aliases=aliases, named=data.trial if data else None)
+    data = Context().run(load, dataset) if dataset else None  # where no one collects its notes
+    book = load_trial(phenotypes, phenotypes.trait, aliases=aliases, named=data.trial if data else None)
     how = given(keep_outliers=phenotypes.keep_outliers, jobs=jobs, scheduler=scheduler)
-    report = trials_report(gsnb.analyse_trials(trial, **how), pictures=not output.no_report)
+    report = trials_report(gsnb.analyse_trials(book, **how), pictures=not output.no_report)
     return replace(report, citation=f"{data.name}: {data.citation}" if data else "")
 
 # %% ../../nbs/library/app/cli.ipynb #819c6cfe

@@ -71,11 +71,8 @@ class Tridiagonal(Reduction):
             form.size, form.size - 1, order="F"
         )
         self._packed[-1] = 0
-        self._factors, self._diagonal, self._beside = (
-            factors,
-            diagonal.astype(float),
-            np.pad(beside.astype(float), (0, 1)),
-        )
+        self._factors, self._diagonal = factors, diagonal.astype(float)
+        self._beside = np.append(beside.astype(float), 0.0)
         self.extremes = self._eigenvalue(1), self._eigenvalue(form.size)
 
     def _eigenvalue(self, rank: int) -> float:

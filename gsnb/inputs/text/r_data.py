@@ -83,10 +83,11 @@ def _members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 def read_r_objects(path: FilePath) -> dict[str, Any]:
     """The objects in a file that R saved, by name, with matrices as DataFrames."""
     file, data = Path(path), read_bytes(path, growth=6)
+    parse = rdata.parser.parse_data  # imported here, so that a failed import is not blamed on the file
     try:
         with warnings.catch_warnings(action="ignore"):  # about R classes that are read as plain data
             extension = ".rds" if ".rds" in file.name.lower() else ".rda"
-            contents = _converted(rdata.parser.parse_data(data, extension=extension))
+            contents = _converted(parse(data, extension=extension))
     except MemoryError:
         raise
     except Exception as error:  # the parser has no error type of its own
